@@ -1,0 +1,143 @@
+//! A game server in which bots join, earn, buy, leave and rejoin on a tick loop.
+//!
+//! `cargo run --release --example game_server -- [--vault saves] [--players 100] [--seconds 5] [--acks]`
+
+use std::error::Error;
+use std::fs::File;
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use clap::Parser;
+use playervault::{EventKind, Field, Players, Receipt, Session, Transaction, Vault};
+use serde::Serialize;
+use uuid::Uuid;
+
+const STORE: &str = "PlayerData";
+const TICK: Duration = Duration::from_millis(50);
+
+#[derive(Default, Serialize)]
+struct Save {
+    coins: u64,
+    items: Vec<Item>,
+    purchases: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Item {
+    id: String,
+    kind: &'static str,
+}
+
+const COINS: Field<u64> = Field::new("coins");
+const ITEMS: Field<Vec<Item>> = Field::new("items");
+const PURCHASES: Field<Vec<String>> = Field::new("purchases");
+
+/// Runs bots against a vault.
+#[derive(Parser)]
+struct Options {
+    #[arg(long, default_value = "saves")]
+    vault: PathBuf,
+    #[arg(long, default_value_t = 100)]
+    players: u64,
+    #[arg(long, default_value_t = 5)]
+    seconds: u64,
+    /// Print only `granted <key> <purchase id>`, for each granted receipt
+    #[arg(long)]
+    acks: bool,
+}
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let options = Options::parse();
+    ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))?;
+
+    let vault = Vault::open(&options.vault)?;
+    let players = Players::builder(&vault, STORE)
+        .defaults(Save::default())
+        .product("coins_100", grant_coins)
+        .build()?;
+
+    let mut bots: Vec<_> = (1..=options.players).map(|id| players.join(id)).collect();
+    let mut checkouts = Vec::new();
+    let (mut saves, mut purchases) = (0, 0);
+    let started = Instant::now();
+
+    // Nothing in this loop waits for the disk.
+    while started.elapsed().as_secs() < options.seconds && !INTERRUPTED.load(Ordering::Relaxed) {
+        for bot in bots.iter_mut().filter(|bot| bot.has_loaded() && !bot.has_errored()) {
+            bot.update(COINS, |coins| coins + 1)?;
+            match fastrand::u8(..100) {
+                0..3 => buy_sword(bot)?,
+                3..5 => {
+                    let receipt = Receipt::new(Uuid::new_v4(), bot.player(), "coins_100");
+                    // Shops do send receipts twice. The goods still come once.
+                    for _ in 0..fastrand::u8(1..=2) {
+                        checkouts.push((players.process_receipt(receipt.clone()), receipt.clone()));
+                    }
+                }
+                5 => {
+                    // The rejoin queues behind the final save.
+                    drop(bot.leave());
+                    *bot = players.join(bot.player());
+                }
+                _ => {}
+            }
+        }
+
+        checkouts.retain_mut(|(answer, receipt)| {
+            let Some(answer) = answer.try_take() else { return true };
+            // Only a granted receipt is acknowledged. The shop sends the others again.
+            if answer.is_ok() && options.acks {
+                println!("granted {} {}", receipt.player.key(), receipt.id);
+            }
+            false
+        });
+
+        for event in players.events() {
+            match event.kind {
+                EventKind::Saved(_) => saves += 1,
+                EventKind::Delivered(_) => purchases += 1,
+                EventKind::LoadFailed(error) | EventKind::SaveFailed(error) => eprintln!("{error}"),
+                _ => {}
+            }
+        }
+        std::thread::sleep(TICK);
+    }
+
+    if let Err(failure) = vault.shutdown(Duration::from_secs(30)).wait() {
+        failure.write_unsaved(STORE, File::create("unsaved.jsonl")?)?;
+        return Err(format!(
+            "{failure}; rescue them with `playervault import {STORE} unsaved.jsonl --overwrite`"
+        )
+        .into());
+    }
+    if !options.acks {
+        println!(
+            "{} players, {saves} saves and {purchases} purchases. All are saved. Try:",
+            options.players
+        );
+        let tool = format!("cargo run --release -- --vault {:?}", options.vault);
+        println!("  {tool} history {STORE} User_1");
+        println!("  {tool} diff {STORE} User_1 1");
+        println!("  {tool} restore {STORE} User_1 --version 1");
+    }
+    Ok(())
+}
+
+/// The goods and the note that they were given are saved together, or not at all.
+fn grant_coins(tx: &mut Transaction<'_>, receipt: &Receipt) -> playervault::Result<()> {
+    tx.update(COINS, |coins| coins + 100 * u64::from(receipt.quantity))?;
+    tx.push(PURCHASES, receipt.id.clone())
+}
+
+/// No save can see the coins gone but the sword missing.
+fn buy_sword(bot: &Session) -> playervault::Result<()> {
+    bot.transact(|tx| {
+        let Some(left) = tx.get(COINS)?.unwrap_or(0).checked_sub(50) else { return Ok(()) };
+        tx.set(COINS, left)?;
+        tx.push(ITEMS, Item { id: Uuid::new_v4().to_string(), kind: "sword" })
+    })
+}

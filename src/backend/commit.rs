@@ -1,0 +1,112 @@
+//! The one way to change anything: a conditional commit over any mix of keys.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+use uuid::Uuid;
+
+use crate::delta::Splices;
+use crate::host::Time;
+use crate::record::{Address, Annotations, LockChange, LockCondition, Revision};
+use crate::value::Document;
+
+/// For how long a backend can say what became of a commit.
+pub(crate) const RESEND_WINDOW: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// A client sends one commit at a time on each of its lanes, with rising sequence numbers. So a
+/// backend need only remember each lane's last commit, however many there have been.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct CommitId {
+    pub(crate) client: Uuid,
+    pub(crate) lane: u32,
+    pub(crate) sequence: u64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Commit {
+    pub(crate) id: CommitId,
+    /// When it was first sent, by the backend's clock, if that attempt's outcome is unknown.
+    pub(crate) in_doubt_since: Option<Time>,
+    /// At most one for each address.
+    pub(crate) writes: Vec<Write>,
+    pub(crate) pace: Pace,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Pace {
+    /// Someone is waiting.
+    Prompt,
+    /// One of a burst, which should share a sync.
+    Batched,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Write {
+    pub(crate) address: Address,
+    /// The revision that the key must have, if it matters.
+    pub(crate) revision: Option<Revision>,
+    pub(crate) lock: LockCondition,
+    pub(crate) mutation: Mutation,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Mutation {
+    /// With no version and `LockChange::Keep`, this only checks the conditions.
+    Record {
+        lock: LockChange,
+        version: Option<NewVersion>,
+    },
+    PutEntry {
+        value: Bytes,
+        lifetime: Lifetime,
+    },
+    DeleteEntry,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct NewVersion {
+    pub(crate) content: Content,
+    pub(crate) annotations: Annotations,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Content {
+    Full(Document),
+    /// Against the current value. The write must name a revision.
+    Splices(Splices),
+    Tombstone,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Lifetime {
+    Forever,
+    /// Ends after this long, or as soon as the backend knows that the writer is gone.
+    Lease(Duration),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Verdict {
+    Applied(Applied),
+    /// A condition failed, and nothing was written.
+    Conflict,
+    /// The commit is too old to tell whether it was applied. It has not been applied now.
+    Forgotten,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Applied {
+    /// The new revision of every key that changed.
+    pub(crate) revision: Revision,
+    pub(crate) time: Time,
+    /// The number of each version made, in the order of the writes.
+    pub(crate) versions: SmallVec<[u64; 2]>,
+}
+
+impl Write {
+    /// Writes a plain entry, if it is at `revision`.
+    pub(crate) fn entry(address: Address, revision: Option<Revision>, mutation: Mutation) -> Self {
+        Self { address, revision, lock: LockCondition::Any, mutation }
+    }
+}

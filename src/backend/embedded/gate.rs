@@ -1,0 +1,124 @@
+//! Where commits wait for the writer.
+//!
+//! A key is in one unsynced commit at most. So conditions are always checked against durable
+//! state, and commits that share a sync never depend on each other.
+
+use std::collections::VecDeque;
+use std::mem;
+
+use parking_lot::{Condvar, Mutex};
+use tokio::sync::{Notify, oneshot};
+
+use super::stage::Staged;
+use crate::backend::{Applied, Commit};
+use crate::error::{Error, ErrorKind, Result};
+use crate::record::Address;
+
+/// A group takes no further commit once it is this large.
+const GROUP_BYTES: usize = 8 << 20;
+
+#[derive(Default)]
+pub(super) struct Gate {
+    state: Mutex<State>,
+    work: Condvar,
+    released: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    claimed: foldhash::HashSet<Address>,
+    waiting: VecDeque<Submitted>,
+    closed: bool,
+}
+
+pub(super) struct Submitted {
+    pub(super) staged: Staged,
+    pub(super) keys: Keys,
+    pub(super) reply: oneshot::Sender<Result<Applied>>,
+}
+
+pub(super) type Keys = smallvec::SmallVec<[Address; 1]>;
+
+/// The sole right to commit to some keys. It lapses when dropped, unless it was submitted.
+pub(super) struct Claim<'a> {
+    gate: &'a Gate,
+    keys: Keys,
+}
+
+fn closed() -> Error {
+    Error::new(ErrorKind::Closed, "the vault is closed")
+}
+
+impl Gate {
+    pub(super) async fn claim(&self, commit: &Commit) -> Result<Claim<'_>> {
+        let keys: Keys = commit.writes.iter().map(|write| write.address.clone()).collect();
+        loop {
+            let released = {
+                let mut state = self.state.lock();
+                if state.closed {
+                    return Err(closed());
+                }
+                if !keys.iter().any(|key| state.claimed.contains(key)) {
+                    state.claimed.extend(keys.iter().cloned());
+                    return Ok(Claim { gate: self, keys });
+                }
+                self.released.notified()
+            };
+            released.await;
+        }
+    }
+
+    pub(super) fn release<'a>(&self, keys: impl IntoIterator<Item = &'a Address>) {
+        let mut state = self.state.lock();
+        for key in keys {
+            state.claimed.remove(key);
+        }
+        drop(state);
+        self.released.notify_waiters();
+    }
+
+    pub(super) fn wake_writer(&self) {
+        self.work.notify_one();
+    }
+
+    /// Blocks until commits are waiting. `None` once the gate is closed and none are left.
+    pub(super) fn next_group(&self) -> Option<Vec<Submitted>> {
+        let mut state = self.state.lock();
+        self.work.wait_while(&mut state, |state| state.waiting.is_empty() && !state.closed);
+        let mut bytes = 0;
+        let fits = |next: &&Submitted| {
+            let before = bytes;
+            bytes += next.staged.bytes;
+            before < GROUP_BYTES
+        };
+        let count = state.waiting.iter().take_while(fits).count();
+        (count > 0).then(|| state.waiting.drain(..count).collect())
+    }
+
+    pub(super) fn close(&self) {
+        self.state.lock().closed = true;
+        self.wake_writer();
+        self.released.notify_waiters();
+    }
+}
+
+impl Claim<'_> {
+    /// Hands the commit and its keys to the writer, which the caller must then wake.
+    pub(super) fn submit(mut self, staged: Staged) -> Result<oneshot::Receiver<Result<Applied>>> {
+        let (reply, written) = oneshot::channel();
+        let mut state = self.gate.state.lock();
+        if state.closed {
+            return Err(closed());
+        }
+        state.waiting.push_back(Submitted { staged, keys: mem::take(&mut self.keys), reply });
+        Ok(written)
+    }
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        if !self.keys.is_empty() {
+            self.gate.release(&self.keys);
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! What the log adds up to, apart from each key's head.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::super::head::Head;
+use super::super::lanes::Lanes;
+use super::super::log::{Location, Position};
+use super::super::logged::Logged;
+use super::in_range;
+use crate::backend::{Scan, StoreInfo};
+use crate::host::Time;
+use crate::record::Revision;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Summary {
+    pub(super) vault: Uuid,
+    /// How much of the log this covers.
+    pub(super) position: Position,
+    pub(super) last_revision: Revision,
+    pub(super) lanes: Lanes,
+    /// Log bytes since the last checkpoint, and the size of that checkpoint.
+    pub(super) tail_bytes: u64,
+    pub(super) table_bytes: u64,
+    pub(super) stores: BTreeMap<String, Usage>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Usage {
+    keys: u64,
+    deleted_keys: u64,
+    bytes: u64,
+    created: Time,
+    updated: Time,
+}
+
+impl Summary {
+    pub(super) fn of_empty_log(vault: Uuid) -> Self {
+        Self {
+            vault,
+            position: Position::START,
+            last_revision: Revision::ABSENT,
+            lanes: Lanes::default(),
+            tail_bytes: 0,
+            table_bytes: 0,
+            stores: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn note(&mut self, logged: &Logged, old: Option<&Head>, location: Location) {
+        self.last_revision = self.last_revision.max(logged.revision);
+        self.tail_bytes += u64::from(location.len);
+        self.lanes.note(logged);
+
+        let Some(version) = logged.version() else { return };
+        let store = logged.address.store();
+        let usage = match self.stores.get_mut(store) {
+            Some(usage) => usage,
+            None => self
+                .stores
+                .entry(store.to_owned())
+                .or_insert(Usage { created: logged.time, ..Usage::default() }),
+        };
+        usage.updated = usage.updated.max(logged.time);
+        usage.count(version.info.size, 1);
+        if let Some(old) = old.and_then(Head::latest) {
+            usage.count(old.info.size, -1);
+        }
+    }
+
+    pub(super) fn stores(&self, scan: &Scan) -> Vec<StoreInfo> {
+        let describe = |(name, usage): (&String, &Usage)| {
+            let Usage { keys, deleted_keys, bytes, created, updated } = *usage;
+            StoreInfo { name: name.clone(), keys, deleted_keys, bytes, created, updated }
+        };
+        in_range(&self.stores, scan).map(describe).collect()
+    }
+}
+
+impl Usage {
+    /// Adds or takes away one key whose value has `size`.
+    fn count(&mut self, size: Option<u32>, sign: i64) {
+        let keys = if size.is_some() { &mut self.keys } else { &mut self.deleted_keys };
+        *keys = keys.saturating_add_signed(sign);
+        self.bytes = self.bytes.saturating_add_signed(sign * i64::from(size.unwrap_or(0)));
+    }
+}

@@ -1,0 +1,110 @@
+//! What a log record says. These types, in postcard's encoding, are the file format: add enum
+//! variants only at the end, and never reorder fields.
+
+use bytes::Bytes;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::corrupt;
+use super::log::{Location, Segments};
+use crate::backend::CommitId;
+use crate::error::{Error, Result};
+use crate::host::Time;
+use crate::record::{Address, LockChange, Revision, VersionInfo};
+
+/// One commit's change to one key: the meta part of a log record.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Logged {
+    pub(super) address: Address,
+    pub(super) commit: CommitId,
+    pub(super) revision: Revision,
+    pub(super) time: Time,
+    pub(super) change: Change,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "the large variant is the usual one")]
+pub(super) enum Change {
+    Record {
+        lock: LockChange,
+        version: Option<LoggedVersion>,
+    },
+    /// The body is the entry's value.
+    PutEntry {
+        expiry: Expiry,
+    },
+    DeleteEntry,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct LoggedVersion {
+    pub(super) info: VersionInfo,
+    pub(super) form: Form,
+    pub(super) previous: Option<Location>,
+    /// An older version than `previous`, for searching. See `head::Latest`.
+    pub(super) jump: Option<Location>,
+}
+
+/// How the body holds the value.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) enum Form {
+    Tombstone,
+    Plain,
+    Lz4,
+    /// Splices against the version at `base`, which may be any earlier one of the key.
+    Delta {
+        base: Location,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) enum Expiry {
+    Never,
+    /// At this time, or when the directory is next opened.
+    Lease(Time),
+}
+
+impl Logged {
+    pub(super) fn version(&self) -> Option<&LoggedVersion> {
+        match &self.change {
+            Change::Record { version, .. } => version.as_ref(),
+            _ => None,
+        }
+    }
+}
+
+pub(super) fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
+    postcard::to_extend(value, Vec::with_capacity(160)).map_err(Error::invalid)
+}
+
+pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    postcard::from_bytes(bytes)
+        .map_err(|error| corrupt(format_args!("a record cannot be decoded: {error}")))
+}
+
+/// The record of `address` at `location`, with its body.
+pub(super) fn read(
+    segments: &Segments,
+    address: &Address,
+    location: Location,
+) -> Result<(Logged, Bytes)> {
+    let (meta, body) = segments.read(location)?;
+    Ok((decode_for(address, location, &meta)?, body))
+}
+
+/// The same without the body.
+pub(super) fn read_meta(
+    segments: &Segments,
+    address: &Address,
+    location: Location,
+) -> Result<Logged> {
+    decode_for(address, location, &segments.read_meta(location)?)
+}
+
+fn decode_for(address: &Address, location: Location, meta: &[u8]) -> Result<Logged> {
+    let logged: Logged = decode(meta)?;
+    if logged.address != *address {
+        return Err(corrupt(format_args!("{} belongs to another key", location.start)));
+    }
+    Ok(logged)
+}

@@ -1,0 +1,134 @@
+//! Checks a commit's conditions and encodes its records.
+//!
+//! This runs on the caller's thread, while the writer is syncing the group before.
+
+use std::sync::atomic::Ordering;
+
+use bytes::Bytes;
+use smallvec::SmallVec;
+
+use super::Engine;
+use super::head::{Head, Latest};
+use super::logged::{self, Change, Expiry, Logged, LoggedVersion};
+use crate::backend::{Applied, Commit, Content, Lifetime, Mutation, NewVersion, Verdict, Write};
+use crate::error::{Error, Result};
+use crate::host::Time;
+use crate::record::{LockChange, Revision};
+use crate::value::Document;
+
+/// Keeps every offset in a segment within 32 bits.
+const MAX_COMMIT_BYTES: usize = 1 << 30;
+
+pub(super) enum Outcome {
+    /// There is nothing to write.
+    Decided(Verdict),
+    ToWrite(Staged),
+}
+
+pub(super) struct Staged {
+    pub(super) records: Vec<StagedRecord>,
+    pub(super) bytes: usize,
+    pub(super) applied: Applied,
+}
+
+pub(super) struct StagedRecord {
+    pub(super) logged: Logged,
+    pub(super) meta: Vec<u8>,
+    pub(super) body: Bytes,
+    pub(super) old: Option<Head>,
+    /// The new value, if it is at hand, for the cache.
+    pub(super) value: Option<Document>,
+}
+
+/// The caller holds a claim on the commit's keys.
+pub(super) fn stage(engine: &Engine, commit: &Commit) -> Result<Outcome> {
+    if let Some(verdict) = engine.index.recall(commit) {
+        return Ok(Outcome::Decided(verdict));
+    }
+    let now = engine.host.clock.now();
+    let mut time = now;
+    let mut heads = SmallVec::<[Option<Head>; 1]>::new();
+    for write in &commit.writes {
+        let head = engine.index.get(&write.address)?;
+        let (revision, lock, changed) = match &head {
+            Some(Head::Record(record)) => {
+                (record.revision, record.lock.as_ref(), Some(record.time))
+            }
+            Some(Head::Entry(entry)) if engine.is_live(entry) => {
+                (entry.revision, None, Some(entry.time))
+            }
+            _ => (Revision::ABSENT, None, None),
+        };
+        if write.revision.is_some_and(|wanted| wanted != revision) || !write.lock.admits(lock) {
+            return Ok(Outcome::Decided(Verdict::Conflict));
+        }
+        time = changed.map_or(time, |changed| time.max(changed.next()));
+        heads.push(head);
+    }
+
+    let revision = Revision(engine.last_revision.fetch_add(1, Ordering::Relaxed) + 1);
+    let applied = Applied { revision, time, versions: SmallVec::new() };
+    let mut staged = Staged { records: Vec::with_capacity(heads.len()), bytes: 0, applied };
+    for (write, old) in commit.writes.iter().zip(heads) {
+        let (change, body, value) = match &write.mutation {
+            Mutation::Record { lock: LockChange::Keep, version: None } => continue,
+            Mutation::Record { lock, version: None } => {
+                (Change::Record { lock: lock.clone(), version: None }, Bytes::new(), None)
+            }
+            Mutation::Record { lock, version: Some(new) } => {
+                let (version, body, value) =
+                    next_version(engine, write, new, old.as_ref().and_then(Head::latest), time)?;
+                staged.applied.versions.push(version.info.number);
+                (Change::Record { lock: lock.clone(), version: Some(version) }, body, value)
+            }
+            Mutation::PutEntry { value, lifetime } => {
+                let expiry = match lifetime {
+                    Lifetime::Forever => Expiry::Never,
+                    Lifetime::Lease(length) => Expiry::Lease(now + *length),
+                };
+                (Change::PutEntry { expiry }, value.clone(), None)
+            }
+            Mutation::DeleteEntry => (Change::DeleteEntry, Bytes::new(), None),
+        };
+        let logged =
+            Logged { address: write.address.clone(), commit: commit.id, revision, time, change };
+        let meta = logged::encode(&logged)?;
+        staged.bytes += meta.len() + body.len();
+        if staged.bytes > MAX_COMMIT_BYTES {
+            return Err(Error::invalid(format_args!(
+                "one commit may write at most {MAX_COMMIT_BYTES} bytes"
+            )));
+        }
+        staged.records.push(StagedRecord { logged, meta, body, old, value });
+    }
+    Ok(if staged.records.is_empty() {
+        Outcome::Decided(Verdict::Applied(staged.applied))
+    } else {
+        Outcome::ToWrite(staged)
+    })
+}
+
+fn next_version(
+    engine: &Engine,
+    write: &Write,
+    new: &NewVersion,
+    latest: Option<&Latest>,
+    time: Time,
+) -> Result<(LoggedVersion, Bytes, Option<Document>)> {
+    let size = match &new.content {
+        Content::Full(value) => Some(value.as_msgpack().len() as u32),
+        Content::Splices(_) if write.revision.is_none() => {
+            return Err(Error::invalid("splices need a revision"));
+        }
+        Content::Splices(splices) => Some(splices.len as u32),
+        Content::Tombstone => None,
+    };
+    let packed = engine.versions.pack(&write.address, latest, &new.content)?;
+    let version = LoggedVersion {
+        info: new.annotations.follow(latest.map(|latest| &latest.info), time, size),
+        form: packed.form,
+        previous: latest.map(|latest| latest.top.location),
+        jump: latest.and_then(Latest::next_jump),
+    };
+    Ok((version, packed.body, packed.value))
+}

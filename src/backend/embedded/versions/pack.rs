@@ -1,0 +1,92 @@
+//! Chooses how a new version is stored: as a delta where that pays, and else whole.
+
+use bytes::Bytes;
+
+use super::super::head::Latest;
+use super::super::logged::Form;
+use super::Versions;
+use crate::backend::Content;
+use crate::delta::{Splices, compare, rebuild};
+use crate::error::{Error, Result};
+use crate::record::Address;
+use crate::value::Document;
+
+/// A smaller value is stored as it is: nothing could save more than a pointer to a base costs.
+const TINY: usize = 64;
+
+pub(in super::super) struct Packed {
+    pub(in super::super) form: Form,
+    pub(in super::super) body: Bytes,
+    pub(in super::super) value: Option<Document>,
+}
+
+impl Versions {
+    pub(in super::super) fn pack(
+        &self,
+        address: &Address,
+        latest: Option<&Latest>,
+        content: &Content,
+    ) -> Result<Packed> {
+        let base = latest.filter(|latest| latest.info.size.is_some());
+        match content {
+            Content::Tombstone => {
+                Ok(Packed { form: Form::Tombstone, body: Bytes::new(), value: None })
+            }
+            Content::Full(value) => {
+                let base = base.filter(|base| has_room(base, value.as_msgpack().len()));
+                // If the old value is damaged, a full copy makes the key readable again.
+                let old = base.and_then(|base| Some((base, self.base_value(address, base).ok()??)));
+                Ok(pack_value(value.clone(), old))
+            }
+            Content::Splices(splices) => {
+                let misfit = || Error::invalid("the splices do not fit the stored value");
+                let base = base.ok_or_else(misfit)?;
+                let extends = has_room(base, splices.len);
+                // Large splices are often a list that was set whole with one element changed.
+                // Comparing costs a pass over the value, which is then in proportion.
+                if extends && splices.encoded.len() <= (splices.len / 16).max(256) {
+                    return Ok(pack_delta(base, splices.clone(), None));
+                }
+                let old = self.base_value(address, base)?.ok_or_else(misfit)?;
+                let new = rebuild(old.as_msgpack(), &[&splices.encoded], splices.len)
+                    .ok_or_else(misfit)?;
+                let packed =
+                    pack_value(Document::trusted(new.into()), extends.then_some((base, old)));
+                // A writer of splices has the value itself, and will not read it back.
+                Ok(Packed { value: None, ..packed })
+            }
+        }
+    }
+
+    fn base_value(&self, address: &Address, base: &Latest) -> Result<Option<Document>> {
+        self.cached(address, base)
+            .map_or_else(|| self.load(address, base.top.location), |value| Ok(Some(value)))
+    }
+}
+
+/// Whether the chain may take one more delta. A read costs one file access for each, so large
+/// values, which are slow to decode and costly to copy anyway, get longer chains.
+fn has_room(base: &Latest, len: usize) -> bool {
+    let longest = (len / 512).clamp(32, 256);
+    len >= TINY && (base.chain.deltas as usize) < longest && base.chain.bytes < 4 * len as u64
+}
+
+fn pack_delta(base: &Latest, splices: Splices, value: Option<Document>) -> Packed {
+    Packed { form: Form::Delta { base: base.top.location }, body: splices.encoded, value }
+}
+
+fn pack_value(value: Document, old: Option<(&Latest, Document)>) -> Packed {
+    let bytes = value.bytes();
+    // Past a third, a delta saves little over compression and only lengthens the chain.
+    if let Some((base, old)) = old
+        && let Some(splices) = compare(old.as_msgpack(), bytes, bytes.len() / 3)
+    {
+        return pack_delta(base, splices, Some(value));
+    }
+    let compressed = (bytes.len() >= TINY).then(|| lz4_flex::block::compress(bytes));
+    let (form, body) = match compressed.filter(|compressed| compressed.len() < bytes.len()) {
+        Some(compressed) => (Form::Lz4, compressed.into()),
+        None => (Form::Plain, bytes.clone()),
+    };
+    Packed { form, body, value: Some(value) }
+}

@@ -1,0 +1,161 @@
+//! A backend that fails on demand.
+
+mod fault;
+
+use std::path::Path;
+use std::sync::Arc;
+
+pub use fault::{Fault, Injected, Requests};
+use parking_lot::Mutex;
+
+use self::fault::{Effect, Request};
+use super::embedded::{Embedded, IfMissing, Settings};
+use super::{
+    Backend, Commit, Fetch, HistoryRange, PlainEntry, RecordState, Reply, Scan, StoreInfo, Verdict,
+    Version,
+};
+use crate::error::{Error, ErrorKind, Result};
+use crate::host::{Clock, Host, ManualClock, Time};
+use crate::record::{Address, At, VersionInfo};
+
+/// Real storage behind a connection that you can break, for tests.
+///
+/// Open a vault on it with [`VaultBuilder::open_on`](crate::VaultBuilder::open_on). Clones share
+/// their faults. The directory stays in use until this and every vault on it are dropped.
+#[derive(Clone)]
+pub struct FaultyBackend {
+    inner: Arc<dyn Backend>,
+    pub(crate) clock: Clock,
+    faults: Arc<Mutex<Vec<Injected>>>,
+}
+
+impl FaultyBackend {
+    /// Opens or creates a vault's directory, on the real clock.
+    pub fn open(directory: impl AsRef<Path>) -> Result<Self> {
+        Self::embedded(directory.as_ref(), Clock::system())
+    }
+
+    /// The same on `clock`, which every vault opened on this backend then follows too.
+    pub fn with_clock(directory: impl AsRef<Path>, clock: &ManualClock) -> Result<Self> {
+        Self::embedded(directory.as_ref(), Clock::Manual(clock.clone()))
+    }
+
+    fn embedded(directory: &Path, clock: Clock) -> Result<Self> {
+        let inner = Embedded::open(
+            directory,
+            IfMissing::Create,
+            Settings::default(),
+            Host::new(clock.clone()),
+        )?;
+        Ok(Self { inner: Arc::new(inner), clock, faults: Arc::default() })
+    }
+
+    /// Another connection to the same storage, with faults of its own: a second game server.
+    pub fn another_connection(&self) -> Self {
+        Self { faults: Arc::default(), ..self.clone() }
+    }
+
+    /// Starts `fault`. A request meets the oldest fault that matches it, and only that one.
+    pub fn inject(&self, fault: Fault) -> Injected {
+        let injected = Injected::new(fault);
+        self.faults.lock().push(injected.clone());
+        injected
+    }
+
+    /// Lifts every fault on this connection.
+    pub fn heal(&self) {
+        self.faults.lock().drain(..).for_each(|fault| fault.lift());
+    }
+
+    fn pass<'a, T: Send + 'a>(
+        &'a self,
+        request: Request<'a>,
+        call: impl FnOnce() -> Reply<'a, T> + Send + 'a,
+    ) -> Reply<'a, T> {
+        // Read before the hit is counted, as a test may move the clock as soon as it is.
+        let arrived = self.clock.uptime();
+        let met = self
+            .faults
+            .lock()
+            .iter()
+            .find(|fault| fault.meets(&request))
+            .inspect(|fault| fault.count_hit())
+            .cloned();
+        let Some(fault) = met else { return call() };
+        Box::pin(async move {
+            match fault.effect() {
+                Effect::FailBefore => {
+                    return Err(Error::new(
+                        ErrorKind::Unavailable,
+                        "injected fault: the request failed",
+                    ));
+                }
+                Effect::FailAfter => {
+                    call().await?;
+                    let kind = if matches!(request, Request::Commit(_)) {
+                        ErrorKind::OutcomeUnknown
+                    } else {
+                        ErrorKind::Unavailable
+                    };
+                    return Err(Error::new(kind, "injected fault: the reply was lost"));
+                }
+                Effect::Delay(delay) => self.clock.sleep_until(arrived.saturating_add(delay)).await,
+                Effect::Hold => fault.lifted().await,
+            }
+            call().await
+        })
+    }
+}
+
+impl std::fmt::Debug for FaultyBackend {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("FaultyBackend")
+            .field("faults", &*self.faults.lock())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Backend for FaultyBackend {
+    fn now(&self) -> Time {
+        self.inner.now()
+    }
+
+    fn read<'a>(&'a self, address: &'a Address, fetch: Fetch) -> Reply<'a, RecordState> {
+        self.pass(Request::Read(address), move || self.inner.read(address, fetch))
+    }
+
+    fn read_version<'a>(&'a self, address: &'a Address, at: At) -> Reply<'a, Option<Version>> {
+        self.pass(Request::Read(address), move || self.inner.read_version(address, at))
+    }
+
+    fn history<'a>(
+        &'a self,
+        address: &'a Address,
+        range: &'a HistoryRange,
+    ) -> Reply<'a, Vec<VersionInfo>> {
+        self.pass(Request::Read(address), || self.inner.history(address, range))
+    }
+
+    fn scan_records<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, VersionInfo)>> {
+        self.pass(Request::Scan, || self.inner.scan_records(scan))
+    }
+
+    fn scan_stores<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<StoreInfo>> {
+        self.pass(Request::Scan, || self.inner.scan_stores(scan))
+    }
+
+    fn read_entry<'a>(&'a self, address: &'a Address) -> Reply<'a, Option<PlainEntry>> {
+        self.pass(Request::Read(address), || self.inner.read_entry(address))
+    }
+
+    fn scan_entries<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, PlainEntry)>> {
+        self.pass(Request::Scan, || self.inner.scan_entries(scan))
+    }
+
+    fn commit<'a>(&'a self, commit: &'a Commit) -> Reply<'a, Verdict> {
+        self.pass(Request::Commit(commit), || self.inner.commit(commit))
+    }
+
+    /// Other connections may still need the storage, so it closes when the last one is dropped.
+    fn close(&self) {}
+}

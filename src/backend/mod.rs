@@ -1,0 +1,61 @@
+//! Storage. A backend keeps versioned records and plain entries, and knows nothing of players.
+
+mod commit;
+pub(crate) mod embedded;
+pub(crate) mod faulty;
+mod query;
+
+#[cfg(test)]
+mod conformance;
+
+pub(crate) use commit::{
+    Applied, Commit, CommitId, Content, Lifetime, Mutation, NewVersion, Pace, RESEND_WINDOW,
+    Verdict, Write,
+};
+pub(crate) use query::{Fetch, HistoryRange, PlainEntry, RecordState, Scan, Version};
+pub use query::{Order, StoreInfo};
+
+use futures_util::future::BoxFuture;
+
+use crate::error::Result;
+use crate::host::Time;
+use crate::record::{Address, At, VersionInfo};
+
+pub(crate) type Reply<'a, T> = BoxFuture<'a, Result<T>>;
+
+/// Reads see only what is durable, and all of a commit or none of it.
+pub(crate) trait Backend: Send + Sync {
+    /// The backend's time, by which leases and locks lapse.
+    fn now(&self) -> Time;
+
+    /// A record's revision, lock and newest version.
+    fn read<'a>(&'a self, address: &'a Address, fetch: Fetch) -> Reply<'a, RecordState>;
+
+    /// One version of a record, if it has such a version.
+    fn read_version<'a>(&'a self, address: &'a Address, at: At) -> Reply<'a, Option<Version>>;
+
+    fn history<'a>(
+        &'a self,
+        address: &'a Address,
+        range: &'a HistoryRange,
+    ) -> Reply<'a, Vec<VersionInfo>>;
+
+    /// The newest version of each record in `scan`, in order, tombstones included.
+    fn scan_records<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, VersionInfo)>>;
+
+    /// The stores that have records, in order of name.
+    fn scan_stores<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<StoreInfo>>;
+
+    /// A plain entry, unless it is missing or has expired.
+    fn read_entry<'a>(&'a self, address: &'a Address) -> Reply<'a, Option<PlainEntry>>;
+
+    fn scan_entries<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, PlainEntry)>>;
+
+    /// Applies all of `commit` durably if all its conditions hold, and else none of it.
+    ///
+    /// After an `OutcomeUnknown` error, send the same commit again to learn what became of it.
+    fn commit<'a>(&'a self, commit: &'a Commit) -> Reply<'a, Verdict>;
+
+    /// Finishes the commits under way and lets go of the storage. It blocks.
+    fn close(&self);
+}

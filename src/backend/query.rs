@@ -1,0 +1,82 @@
+//! What reads ask for and return.
+
+use std::ops::RangeInclusive;
+
+use bytes::Bytes;
+
+use crate::host::Time;
+use crate::record::{Lock, Revision, VersionInfo};
+use crate::value::Document;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Fetch {
+    InfoOnly,
+    WithValue,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Version {
+    pub(crate) info: VersionInfo,
+    /// `None` for a tombstone, or if it was not fetched.
+    pub(crate) value: Option<Document>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct RecordState {
+    pub(crate) revision: Revision,
+    /// It may have lapsed.
+    pub(crate) lock: Option<Lock>,
+    pub(crate) latest: Option<Version>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct PlainEntry {
+    pub(crate) revision: Revision,
+    pub(crate) time: Time,
+    pub(crate) value: Bytes,
+}
+
+/// Up to `limit` names that start with `prefix` and sort above `after`.
+#[derive(Clone, Debug)]
+pub(crate) struct Scan {
+    pub(crate) prefix: String,
+    pub(crate) after: Option<String>,
+    pub(crate) limit: usize,
+}
+
+/// The direction in which versions are listed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Order {
+    /// From the first version on.
+    #[default]
+    OldestFirst,
+    /// From the current version back.
+    NewestFirst,
+}
+
+/// Up to `limit` versions within `times` that come after version `after` in `order`.
+#[derive(Clone, Debug)]
+pub(crate) struct HistoryRange {
+    pub(crate) times: RangeInclusive<Time>,
+    pub(crate) order: Order,
+    pub(crate) after: Option<u64>,
+    pub(crate) limit: usize,
+}
+
+/// A store, with totals over all its scopes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StoreInfo {
+    /// Its name.
+    pub name: String,
+    /// Keys that hold a value.
+    pub keys: u64,
+    /// Keys whose newest version is a tombstone.
+    pub deleted_keys: u64,
+    /// Encoded size of the current values, without history.
+    pub bytes: u64,
+    /// When it was first written.
+    pub created: Time,
+    /// When it was last written.
+    pub updated: Time,
+}

@@ -1,0 +1,59 @@
+//! Versioned player records, session locks and purchase receipts for game servers.
+//!
+//! Start with `Vault`. It gives a `Store` for plain keys, and `Players` builds live sessions on
+//! one. The manual is in `docs/`.
+//!
+//! Each layer uses only those below it:
+//!
+//! | folder | job |
+//! |---|---|
+//! | `admin` | import and export |
+//! | `players` | live sessions, autosave, the ledger of receipts |
+//! | `store` | the vault: per-key order, retries, transforms, listings, locks |
+//! | `backend` | the storage trait, the embedded engine, fault injection |
+//! | `record` | what a record is, and the pure rules for versions and locks |
+//! | `value`, `delta`, `host` | documents, paths and patches; byte splices; time and chance |
+
+#![warn(missing_docs, unreachable_pub, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod error;
+mod value;
+
+pub use error::{Error, ErrorKind, Result};
+pub use value::{Change, Document, Field, Limits, Patch, Path, PathTo};
+
+#[cfg(feature = "server")]
+mod backend;
+#[cfg(feature = "server")]
+mod delta;
+#[cfg(feature = "server")]
+mod host;
+#[cfg(feature = "server")]
+mod players;
+#[cfg(feature = "server")]
+mod record;
+#[cfg(feature = "server")]
+mod store;
+
+#[cfg(feature = "server")]
+pub use {
+    backend::{Order, StoreInfo},
+    host::Time,
+    players::{
+        Event, EventKind, Granted, NotProcessedYet, Player, Players, PlayersBuilder, Purchase,
+        Receipt, Session, SessionId, Transaction,
+    },
+    record::{AdminNote, At, Cause, Causes, GLOBAL_SCOPE, KeyInfo, UserId},
+    store::{
+        Draft, Entry, KeyQuery, ListedKey, LockInfo, LockOptions, Page, Paging, Pending, Record,
+        Retry, SessionLock, ShutdownError, Store, Transformed, Unsaved, Vault, VaultBuilder,
+        VersionQuery,
+    },
+};
+
+/// Faults and a clock under your control, for testing a game against bad days.
+#[cfg(feature = "server")]
+pub mod testing {
+    pub use crate::backend::faulty::{Fault, FaultyBackend, Injected, Requests};
+    pub use crate::host::ManualClock;
+}

@@ -1,0 +1,109 @@
+//! The settings of a set of players.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::roster::{Roster, Rules};
+use super::{Players, Receipt, Transaction, autosave};
+use crate::error::{Error, Result};
+use crate::store::{LockOptions, Vault};
+use crate::value::Document;
+use crate::value::defaults::Defaults;
+
+/// Settings for [`Players`]. A bad setting is reported by [`build`](Self::build).
+#[must_use]
+pub struct PlayersBuilder {
+    vault: Vault,
+    store: String,
+    rules: Rules,
+    first_error: Option<Error>,
+}
+
+impl PlayersBuilder {
+    pub(super) fn new(vault: &Vault, store: &str) -> Self {
+        let rules = Rules {
+            defaults: Defaults::empty(),
+            validator: None,
+            products: HashMap::new(),
+            autosave: Duration::from_secs(1),
+            locking: LockOptions::default(),
+        };
+        Self { vault: vault.clone(), store: store.to_owned(), rules, first_error: None }
+    }
+
+    /// What a new player starts with: a struct or a map. Default: the empty map.
+    ///
+    /// At each load, a record gets the top-level fields that it lacks, and those of nested
+    /// structs. The entries of nested maps and arrays are never filled in, so that a starter item
+    /// does not come back once it is gone.
+    pub fn defaults(mut self, defaults: impl Serialize) -> Self {
+        match Defaults::new(&defaults, &self.vault.client().limits) {
+            Ok(defaults) => self.rules.defaults = defaults,
+            Err(error) => self.refuse(error.about("the defaults")),
+        }
+        self
+    }
+
+    /// Checks each stored record, with its defaults filled in, before it is locked. An error
+    /// fails the load and leaves the record as it was.
+    ///
+    /// It runs on a callback thread, and may run again for one load.
+    pub fn validate(
+        mut self,
+        check: impl Fn(&Document) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        self.rules.validator = Some(Box::new(check));
+        self
+    }
+
+    /// What a purchase of `product` gives. If `grant` fails or panics it changes nothing, and the
+    /// purchase stays pending.
+    ///
+    /// It runs on a callback thread while the player's data is held, so keep it short. After a
+    /// crash or a restore it runs again on data from before its first run, so it should change
+    /// nothing but the transaction.
+    pub fn product<R>(
+        mut self,
+        product: &str,
+        grant: impl Fn(&mut Transaction<'_>, &Receipt) -> Result<R> + Send + Sync + 'static,
+    ) -> Self {
+        let handler =
+            move |tx: &mut Transaction<'_>, receipt: &Receipt| grant(tx, receipt).map(drop);
+        if self.rules.products.insert(product.to_owned(), Box::new(handler)).is_some() {
+            self.refuse(Error::invalid(format_args!("the product {product:?} has two handlers")));
+        }
+        self
+    }
+
+    /// How often each changed player is saved. Default 1 s, at least 50 ms.
+    pub fn autosave_every(mut self, interval: Duration) -> Self {
+        if interval < autosave::MIN_TICK {
+            self.refuse(Error::invalid("the autosave interval must be at least 50 ms"));
+        }
+        self.rules.autosave = interval;
+        self
+    }
+
+    /// For how long a join waits for another session to leave, as in [`LockOptions::wait`].
+    pub fn lock_wait(mut self, wait: Duration) -> Self {
+        self.rules.locking = self.rules.locking.wait(wait);
+        self
+    }
+
+    /// Starts the autosaves and returns the players.
+    pub fn build(self) -> Result<Players> {
+        self.first_error.map_or(Ok(()), Err)?;
+        let store = self.vault.store(&self.store)?;
+        let roster = Arc::new(Roster::new(store.client().clone(), self.store, self.rules));
+        self.vault.enlist(Arc::<Roster>::downgrade(&roster));
+        autosave::start(&roster);
+        Ok(Players { roster, store })
+    }
+
+    fn refuse(&mut self, error: Error) {
+        self.first_error.get_or_insert(error);
+    }
+}

@@ -1,0 +1,93 @@
+//! Live player data: sessions that keep a record in memory under its lock, and purchases.
+
+mod autosave;
+mod builder;
+mod events;
+mod player;
+pub(crate) mod receipts;
+mod roster;
+mod session;
+mod transaction;
+
+use std::sync::Arc;
+
+pub use builder::PlayersBuilder;
+pub use events::{Event, EventKind};
+pub use player::Player;
+pub use receipts::{Granted, NotProcessedYet, Purchase, Receipt};
+pub use session::{Session, SessionId};
+pub use transaction::Transaction;
+
+use self::roster::Roster;
+use crate::record::UserId;
+use crate::store::{Store, Vault};
+
+/// The players of one data store. Clones are cheap and share their sessions and events.
+///
+/// ```
+/// # let directory = tempfile::tempdir().unwrap();
+/// use playervault::{Field, Players, Receipt, Vault};
+///
+/// #[derive(Default, serde::Serialize)]
+/// struct Save { coins: u64 }
+/// const COINS: Field<u64> = Field::new("coins");
+///
+/// let vault = Vault::open(&directory)?;
+/// let players = Players::builder(&vault, "PlayerData")
+///     .defaults(Save::default())
+///     .product("coins_100", |tx, _receipt| tx.update(COINS, |coins| coins + 100))
+///     .build()?;
+///
+/// let ada = players.join(1234);
+/// ada.loaded().wait()?;
+/// ada.update(COINS, |coins| coins + 5)?;
+/// players.process_receipt(Receipt::new("order-1", 1234, "coins_100")).wait()?;
+/// assert_eq!(ada.get(COINS)?, Some(105));
+/// ada.leave().wait()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Players {
+    roster: Arc<Roster>,
+    store: Store,
+}
+
+impl Players {
+    /// Sets up the players who are kept in the data store called `store`.
+    pub fn builder(vault: &Vault, store: &str) -> PlayersBuilder {
+        PlayersBuilder::new(vault, store)
+    }
+
+    /// Starts a session and returns at once; the lock and the load follow in the background. The
+    /// key is `User_<id>`. Each call makes a session of its own.
+    ///
+    /// If another session holds the player, this one waits for it to leave.
+    pub fn join(&self, player: impl Into<Player>) -> Session {
+        let player = player.into();
+        Session::start(&self.roster, player.address_in(&self.store), player)
+    }
+
+    /// Joins as one of a player's characters, which has its own record under
+    /// `User_<id>/Profile/<slot>`.
+    pub fn join_slot(&self, id: impl Into<UserId>, slot: &str) -> Session {
+        self.join(Player::with_slot(id, slot))
+    }
+
+    /// Takes what has happened since the last call, in order. Call it every tick.
+    ///
+    /// Events that nobody takes are bounded: see [`EventKind::Missed`].
+    pub fn events(&self) -> impl ExactSizeIterator<Item = Event> + use<> {
+        self.roster.events.take().into_iter()
+    }
+
+    /// The data store underneath, for history and for looking at offline players.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+}
+
+impl std::fmt::Debug for Players {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Players").field("store", &self.store.name()).finish_non_exhaustive()
+    }
+}

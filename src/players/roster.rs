@@ -1,0 +1,77 @@
+//! What the sessions of one store share: the game's rules, the events, and who is here.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use super::events::Events;
+use super::session::SessionState;
+use super::{Player, Receipt, Transaction};
+use crate::error::Result;
+use crate::store::requests::Client;
+use crate::store::{LockOptions, Participant, Report};
+use crate::value::Document;
+use crate::value::defaults::Defaults;
+
+type Validator = Box<dyn Fn(&Document) -> Result<()> + Send + Sync>;
+type Handler = Box<dyn Fn(&mut Transaction<'_>, &Receipt) -> Result<()> + Send + Sync>;
+
+pub(super) struct Rules {
+    pub(super) defaults: Defaults,
+    pub(super) validator: Option<Validator>,
+    pub(super) products: HashMap<String, Handler>,
+    pub(super) autosave: Duration,
+    pub(super) locking: LockOptions,
+}
+
+type Sessions = SmallVec<[Arc<SessionState>; 1]>;
+
+pub(super) struct Roster {
+    pub(super) client: Arc<Client>,
+    pub(super) store: String,
+    pub(super) rules: Rules,
+    pub(super) events: Events,
+    /// The sessions that have not ended, oldest first. A player who rejoins quickly has several.
+    sessions: Mutex<foldhash::HashMap<Player, Sessions>>,
+}
+
+impl Roster {
+    pub(super) fn new(client: Arc<Client>, store: String, rules: Rules) -> Self {
+        Self { client, store, rules, events: Events::default(), sessions: Mutex::default() }
+    }
+
+    pub(super) fn add(&self, session: &Arc<SessionState>) {
+        self.sessions.lock().entry(session.player.clone()).or_default().push(session.clone());
+    }
+
+    pub(super) fn remove(&self, session: &SessionState) {
+        let mut sessions = self.sessions.lock();
+        let Some(others) = sessions.get_mut(&session.player) else { return };
+        others.retain(|other| other.id != session.id);
+        if others.is_empty() {
+            sessions.remove(&session.player);
+        }
+    }
+
+    pub(super) fn sessions_of(&self, player: &Player) -> Sessions {
+        self.sessions.lock().get(player).cloned().unwrap_or_default()
+    }
+
+    pub(super) fn sessions_where(
+        &self,
+        wanted: impl Fn(&SessionState) -> bool,
+    ) -> Vec<Arc<SessionState>> {
+        self.sessions.lock().values().flatten().filter(|session| wanted(session)).cloned().collect()
+    }
+}
+
+impl Participant for Roster {
+    fn begin_shutdown(&self) -> Report {
+        let sessions = self.sessions_where(|_| true);
+        sessions.iter().for_each(SessionState::begin_leave);
+        Box::new(move || sessions.iter().filter_map(|session| session.cut_off()).collect())
+    }
+}

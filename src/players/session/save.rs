@@ -1,0 +1,237 @@
+//! Saving and leaving.
+//!
+//! Every save runs in the key's turn and takes its snapshot only then. So an older snapshot never
+//! follows a newer one, and queued saves that a later change has not reached find nothing to do.
+
+use std::mem;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::state::{Data, Load, SessionState};
+use crate::backend::{Content, Fetch, NewVersion, Pace};
+use crate::error::{Error, ErrorKind, Result};
+use crate::players::EventKind;
+use crate::record::{
+    Annotations, Cause, Causes, LedgerPosition, LockChange, LockId, Revision, UserId,
+};
+use crate::store::Pending;
+use crate::store::locks::Access;
+use crate::store::requests::{Backoff, Class, Conflicts, FailureListener, Turn};
+
+/// A session's lock, and what it knows of the stored record.
+#[derive(Clone)]
+pub(super) struct Hold {
+    pub(super) lock: LockId,
+    /// `None` after a failed save, whose outcome may be unknown.
+    pub(super) revision: Option<Revision>,
+    /// Whether the stored value is the one that the tree's next splices start from.
+    pub(super) can_splice: bool,
+    pub(super) saved_ledger: LedgerPosition,
+    /// The user ids to store, if the record does not name this player yet.
+    pub(super) new_user_ids: Option<Vec<UserId>>,
+}
+
+/// The data at one moment, as a version to write.
+struct Snapshot {
+    version: NewVersion,
+    covers: Covered,
+}
+
+/// What is durable once a snapshot is.
+struct Covered {
+    changes: u64,
+    ledger: LedgerPosition,
+    receipts: usize,
+}
+
+impl FailureListener for SessionState {
+    fn attempt_failed(&self, error: &Error) {
+        let error = self.named(error.clone());
+        tracing::warn!(%error, "a player was not saved");
+        self.status.send_modify(|status| {
+            status.save_error = Some(error.clone());
+            self.emit([EventKind::SaveFailed(error)]);
+        });
+    }
+}
+
+impl SessionState {
+    pub(super) fn save_now(self: &Arc<Self>) -> Pending<()> {
+        let end = self.status().end.clone();
+        if let Some(end) = end {
+            return Pending::ready(end.and_then(|()| self.require_loaded()));
+        }
+        let state = self.clone();
+        self.queue(
+            Class::Normal,
+            |mut turn| async move { state.save(&mut turn, Cause::Save).await },
+        )
+    }
+
+    pub(in crate::players) fn autosave(self: &Arc<Self>) {
+        /// Lets the next autosave be queued, however this one ends.
+        struct Queued(Arc<SessionState>);
+        impl Drop for Queued {
+            fn drop(&mut self) {
+                self.0.autosave_queued.store(false, Ordering::Release);
+            }
+        }
+        if self.status().frozen || self.autosave_queued.swap(true, Ordering::AcqRel) {
+            return;
+        }
+        let queued = Queued(self.clone());
+        // Failures reach the game as events.
+        drop(self.queue(Class::Normal, |mut turn| async move {
+            turn.pace = Pace::Batched;
+            let Queued(state) = &queued;
+            state.save(&mut turn, Cause::Autosave).await
+        }));
+    }
+
+    /// Freezes the session and queues its final save, unless that has been done.
+    pub(in crate::players) fn begin_leave(self: &Arc<Self>) {
+        if !self.status.send_if_modified(|status| !mem::replace(&mut status.frozen, true)) {
+            return;
+        }
+        if matches!(self.status().load, Load::Failed(_)) {
+            return self.end(Ok(()));
+        }
+        let state = self.clone();
+        drop(self.queue(Class::Essential, |mut turn| async move {
+            let mut backoff = Backoff::new(turn.client.retry);
+            // Passing failures are retried further down. For any other, the data is still worth
+            // holding on to until the lock is lost or the vault shuts down.
+            let has_lock = || state.hold.lock().is_some();
+            while has_lock() && state.save(&mut turn, Cause::Leave).await.is_err() && has_lock() {
+                let clock = &turn.client.host.clock;
+                clock.sleep_until(clock.after(backoff.next_delay(&turn.client.host.random))).await;
+            }
+            drop(turn);
+            state.end(Ok(()));
+            Ok(())
+        }));
+    }
+
+    pub(super) fn queue<Work>(
+        &self,
+        class: Class,
+        work: impl FnOnce(Turn) -> Work + Send + 'static,
+    ) -> Pending<()>
+    where
+        Work: Future<Output = Result<()>> + Send,
+    {
+        self.roster.client.request([self.address.clone()].into(), class, work)
+    }
+
+    pub(super) fn require_loaded(&self) -> Result<()> {
+        match self.status().load {
+            Load::Done => Ok(()),
+            Load::Running => {
+                Err(self.refusal(ErrorKind::NotLoaded, "the player's data has not loaded"))
+            }
+            Load::Failed(_) => Err(self
+                .refusal(ErrorKind::NotLoaded, "the load failed, and default data is never saved")),
+        }
+    }
+
+    /// Makes the data durable. With `Cause::Leave` it also unlocks. A lost lock ends the session.
+    pub(super) async fn save(self: &Arc<Self>, turn: &mut Turn, cause: Cause) -> Result<()> {
+        let Some(mut hold) = self.hold.lock().clone() else {
+            return self
+                .require_loaded()
+                .and_then(|()| self.status().end.clone().unwrap_or(Ok(())));
+        };
+        if cause != Cause::Leave && !self.has_unsaved_changes() {
+            return self.require_loaded();
+        }
+        turn.listener = Some(self.clone());
+        let outcome = self.write(turn, &mut hold, cause).await.map_err(|error| self.named(error));
+        *self.hold.lock() = Some(hold).filter(|_| cause != Cause::Leave || outcome.is_err());
+        if let Err(lost) = &outcome
+            && lost.kind() == ErrorKind::LockLost
+        {
+            self.status.send_modify(|status| status.save_error = Some(lost.clone()));
+            self.end(Err(lost.clone()));
+        }
+        outcome
+    }
+
+    async fn write(&self, turn: &Turn, hold: &mut Hold, cause: Cause) -> Result<()> {
+        let then = if cause == Cause::Leave { LockChange::Clear } else { LockChange::Keep };
+        let access = Access::Holder { id: hold.lock, then };
+        let mut conflicts = Conflicts::default();
+        loop {
+            // Until this attempt is known to have worked, nothing is known about what is stored.
+            let (revision, can_splice) = (hold.revision.take(), mem::take(&mut hold.can_splice));
+            let revision = match revision {
+                Some(revision) => revision,
+                None => Box::pin(access.read(turn, &self.address, Fetch::InfoOnly)).await?.revision,
+            };
+            let snapshot =
+                self.with_data(|data| self.snapshot(data, hold, cause, can_splice)).ok().flatten();
+            let (version, covers) =
+                snapshot.map(|Snapshot { version, covers }| (version, covers)).unzip();
+            match turn.commit(vec![access.write(&self.address, Some(revision), version)]).await {
+                Ok(Some(applied)) => {
+                    (hold.revision, hold.can_splice) = (Some(applied.revision), true);
+                    if let Some((covers, version)) = covers.zip(applied.versions.first()) {
+                        self.note_durable(hold, covers, *version);
+                    }
+                    return Ok(());
+                }
+                Ok(None) => conflicts.count()?,
+                // The stored value is damaged, and the whole value replaces it.
+                Err(error) if can_splice && error.kind() == ErrorKind::Corrupt => {}
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    fn snapshot(
+        &self,
+        data: &mut Data,
+        hold: &Hold,
+        cause: Cause,
+        can_splice: bool,
+    ) -> Option<Snapshot> {
+        if !self.has_unsaved_changes() {
+            return None;
+        }
+        let splices = data.tree.take_splices();
+        let content = if can_splice {
+            Content::Splices(splices)
+        } else {
+            Content::Full(data.tree.document())
+        };
+        let receipts = data.unsaved_receipts.len();
+        let causes =
+            if receipts > 0 { Causes::from(cause) | Cause::Purchase } else { cause.into() };
+        let annotations = Annotations {
+            ledger: Some(data.ledger.clone()),
+            user_ids: hold.new_user_ids.clone(),
+            ..Annotations::caused_by(causes)
+        };
+        let covers = Covered {
+            changes: self.changes.load(Ordering::Acquire),
+            ledger: data.ledger.clone(),
+            receipts,
+        };
+        Some(Snapshot { version: NewVersion { content, annotations }, covers })
+    }
+
+    fn note_durable(&self, hold: &mut Hold, covers: Covered, version: u64) {
+        (hold.saved_ledger, hold.new_user_ids) = (covers.ledger, None);
+        self.saved_changes.store(covers.changes, Ordering::Release);
+        if self.status().save_error.is_some() {
+            self.status.send_modify(|status| status.save_error = None);
+        }
+        let mut delivered = Vec::new();
+        if covers.receipts > 0 {
+            let _ = self
+                .with_data(|data| delivered.extend(data.unsaved_receipts.drain(..covers.receipts)));
+        }
+        let delivered =
+            delivered.into_iter().map(|receipt| EventKind::Delivered(Box::new(receipt)));
+        self.emit([EventKind::Saved(version)].into_iter().chain(delivered));
+    }
+}

@@ -1,0 +1,248 @@
+//! What a session's handles and its background work share.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use parking_lot::{Mutex, ReentrantMutex};
+use tokio::sync::watch;
+
+use super::save::Hold;
+use crate::error::{Error, ErrorKind, Result};
+use crate::players::roster::Roster;
+use crate::players::{EventKind, Player, Receipt};
+use crate::record::{Address, GLOBAL_SCOPE, LedgerPosition};
+use crate::store::{Pending, Unsaved};
+use crate::value::tree::Tree;
+
+/// Tells one join from another, within this process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SessionId(u64);
+
+pub(in crate::players) struct SessionState {
+    pub(in crate::players) player: Player,
+    pub(in crate::players) id: SessionId,
+    /// A random number that picks this session's autosave tick.
+    pub(in crate::players) stagger: u32,
+    pub(super) roster: Arc<Roster>,
+    pub(super) address: Address,
+    pub(super) status: watch::Sender<Status>,
+    /// Reentrant, so that using the session inside its own callback is an error and not a deadlock.
+    /// It is never held across I/O.
+    pub(super) data: ReentrantMutex<RefCell<Option<Data>>>,
+    /// There while the session has the lock. Used only in the key's turn.
+    pub(super) hold: Mutex<Option<Hold>>,
+    /// Transactions so far, and how many of them are durable.
+    pub(super) changes: AtomicU64,
+    pub(super) saved_changes: AtomicU64,
+    pub(super) autosave_queued: AtomicBool,
+}
+
+#[derive(Default)]
+pub(in crate::players) struct Status {
+    pub(in crate::players) load: Load,
+    /// Changes are refused. This is set before the final snapshot is taken.
+    pub(in crate::players) frozen: bool,
+    pub(super) save_error: Option<Error>,
+    pub(super) end: Option<Result<()>>,
+}
+
+#[derive(Default)]
+pub(in crate::players) enum Load {
+    #[default]
+    Running,
+    Done,
+    Failed(Error),
+}
+
+pub(super) struct Data {
+    pub(super) tree: Tree,
+    /// The purchases whose goods are in `tree`.
+    pub(super) ledger: LedgerPosition,
+    /// Those of them that are not durable yet, oldest first.
+    pub(super) unsaved_receipts: Vec<Receipt>,
+}
+
+impl Data {
+    pub(super) fn new(tree: Tree, ledger: LedgerPosition) -> Self {
+        Self { tree, ledger, unsaved_receipts: Vec::new() }
+    }
+}
+
+impl SessionState {
+    pub(super) fn start(
+        roster: &Arc<Roster>,
+        address: Result<Address>,
+        player: Player,
+    ) -> Arc<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        let (address, refusal) = match address {
+            Ok(address) => (address, None),
+            // This address only ever appears in messages.
+            Err(error) => (Address::new(&roster.store, GLOBAL_SCOPE, "User_?"), Some(error)),
+        };
+        let state = Arc::new(Self {
+            player,
+            id: SessionId(NEXT_ID.fetch_add(1, Ordering::Relaxed)),
+            stagger: roster.client.host.random.number(),
+            roster: roster.clone(),
+            address,
+            status: watch::Sender::default(),
+            data: ReentrantMutex::default(),
+            hold: Mutex::default(),
+            changes: AtomicU64::new(0),
+            saved_changes: AtomicU64::new(0),
+            autosave_queued: AtomicBool::new(false),
+        });
+        // Before the load is queued, so that a shutdown either sees the session or refuses it.
+        roster.add(&state);
+        if let Err(error) = refusal.map_or_else(|| state.queue_load(), Err) {
+            state.fall_back_to_defaults(error);
+        }
+        state
+    }
+
+    pub(in crate::players) fn status(&self) -> watch::Ref<'_, Status> {
+        self.status.borrow()
+    }
+
+    pub(super) fn named(&self, error: Error) -> Error {
+        error.about(&self.address)
+    }
+
+    pub(super) fn refusal(&self, kind: ErrorKind, message: &str) -> Error {
+        self.named(Error::new(kind, message))
+    }
+
+    pub(super) fn emit(&self, kinds: impl IntoIterator<Item = EventKind>) {
+        self.roster.events.push(&self.player, self.id, kinds);
+    }
+
+    /// Waits until `outcome`, which looks at the status, has an answer.
+    pub(in crate::players) async fn until<T>(&self, outcome: fn(&Self) -> Option<T>) -> T {
+        let mut changes = self.status.subscribe();
+        loop {
+            if let Some(answer) = outcome(self) {
+                return answer;
+            }
+            // This holds the sender, so the wait cannot fail.
+            let _ = changes.changed().await;
+        }
+    }
+
+    /// The same as a `Pending`. An answer that is known needs no running vault.
+    pub(super) fn when(self: &Arc<Self>, outcome: fn(&Self) -> Option<Result<()>>) -> Pending<()> {
+        let state = self.clone();
+        match outcome(self) {
+            Some(answer) => Pending::ready(answer),
+            None => self.roster.client.executor.spawn(async move { state.until(outcome).await }),
+        }
+    }
+
+    pub(in crate::players) fn load_outcome(&self) -> Option<Result<()>> {
+        let status = self.status();
+        match &status.load {
+            Load::Done => Some(Ok(())),
+            Load::Failed(error) => Some(Err(error.clone())),
+            Load::Running => status.frozen.then(|| {
+                Err(self.refusal(ErrorKind::Closed, "the player left before the load was over"))
+            }),
+        }
+    }
+
+    pub(super) fn with_data<R>(&self, use_data: impl FnOnce(&mut Data) -> R) -> Result<R> {
+        let data = self.data.lock();
+        let Ok(mut data) = data.try_borrow_mut() else {
+            return Err(self.refusal(
+                ErrorKind::InvalidInput,
+                "a session cannot be used inside its own callback; use the transaction",
+            ));
+        };
+        match &mut *data {
+            Some(data) => Ok(use_data(data)),
+            None if self.status().frozen => Err(self.closed()),
+            None => Err(self.refusal(ErrorKind::NotLoaded, "the player's data has not loaded yet")),
+        }
+    }
+
+    /// Runs a transaction, unless the session is frozen, and reports what it changed.
+    pub(super) fn change<R, E: From<Error>>(
+        &self,
+        transaction: impl FnOnce(&mut Data) -> Result<R, E>,
+    ) -> Result<R, E> {
+        self.with_data(|data| {
+            // Under the data's lock, so a change that gets past here is in the final snapshot.
+            if self.status().frozen {
+                return Err(self.closed().into());
+            }
+            let receipts = data.unsaved_receipts.len();
+            let outcome = transaction(data);
+            let delivered = data.unsaved_receipts.len() > receipts;
+            let changes = data.tree.commit();
+            if changes.len() > 0 || delivered {
+                self.changes.fetch_add(1, Ordering::AcqRel);
+                self.emit(changes.map(EventKind::Changed));
+            }
+            outcome
+        })?
+    }
+
+    pub(super) fn closed(&self) -> Error {
+        let failure = self.status().end.clone().and_then(Result::err);
+        failure.unwrap_or_else(|| self.refusal(ErrorKind::Closed, "the session has ended"))
+    }
+
+    /// Whether a save would write anything. Never on default data.
+    pub(in crate::players) fn has_unsaved_changes(&self) -> bool {
+        self.changes.load(Ordering::Acquire) != self.saved_changes.load(Ordering::Acquire)
+            && matches!(self.status().load, Load::Done)
+    }
+
+    /// Ends the session, unless it has ended. Data that is not saved stays readable.
+    pub(super) fn end(&self, outcome: Result<()>) {
+        self.status.send_modify(|status| status.frozen = true);
+        // Waits for a transaction under way, and keeps two endings apart.
+        let data = self.data.lock();
+        if self.status().end.is_some() {
+            return;
+        }
+        let unsaved = outcome.as_ref().err().and_then(|error| self.unsaved(error));
+        if let (None, Ok(mut data)) = (&unsaved, data.try_borrow_mut()) {
+            *data = None;
+        }
+        *self.hold.lock() = None;
+        self.roster.remove(self);
+        self.emit([EventKind::Ended {
+            error: outcome.clone().err(),
+            unsaved: unsaved.map(Box::new),
+        }]);
+        self.status.send_modify(|status| status.end = Some(outcome));
+    }
+
+    fn unsaved(&self, error: &Error) -> Option<Unsaved> {
+        let describe = |data: &mut Data| Unsaved {
+            store: self.roster.store.clone(),
+            key: self.player.key(),
+            value: data.tree.document(),
+            delivered: data.unsaved_receipts.iter().map(|receipt| receipt.id.clone()).collect(),
+            error: error.clone(),
+        };
+        self.has_unsaved_changes().then(|| self.with_data(describe).ok()).flatten()
+    }
+
+    /// Ends the session once the vault has stopped, and returns what it could not save.
+    pub(in crate::players) fn cut_off(&self) -> Option<Unsaved> {
+        let cause = self
+            .status()
+            .save_error
+            .as_ref()
+            .map(|error| format!(" ({error})"))
+            .unwrap_or_default();
+        self.end(Err(self.refusal(
+            ErrorKind::Closed,
+            &format!("the shutdown deadline came before the final save{cause}"),
+        )));
+        let error = self.status().end.clone()?.err()?;
+        self.unsaved(&error)
+    }
+}

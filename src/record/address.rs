@@ -1,0 +1,100 @@
+//! Where a record or a plain entry lives.
+
+use std::borrow::Borrow;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+/// The scope of a store for which none was chosen.
+pub const GLOBAL_SCOPE: &str = "global";
+
+/// `store NUL scope NUL key`, with the global scope left empty. As one string, addresses sort
+/// by store, then scope, then key.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct Address(Arc<str>);
+
+/// The stores that hold the library's own plain entries. Their names start with a control
+/// character, which a user's store name cannot have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reserved {
+    Leases,
+    Receipts,
+    Ledger,
+    LedgerEnds,
+}
+
+impl Reserved {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Leases => "\u{1}leases",
+            Self::Receipts => "\u{1}receipts",
+            Self::Ledger => "\u{1}ledger",
+            Self::LedgerEnds => "\u{1}ledger-ends",
+        }
+    }
+
+    pub(crate) fn address(self, key: &str) -> Address {
+        Address::new(self.name(), GLOBAL_SCOPE, key)
+    }
+}
+
+impl Address {
+    pub(crate) fn new(store: &str, scope: &str, key: &str) -> Self {
+        let scope = if scope == GLOBAL_SCOPE { "" } else { scope };
+        Self([store, "\0", scope, "\0", key].concat().into())
+    }
+
+    /// What every address in `store` starts with, whatever its scope.
+    pub(crate) fn store_prefix(store: &str) -> Self {
+        Self([store, "\0"].concat().into())
+    }
+
+    pub(crate) fn from_text(text: &str) -> Self {
+        Self(text.into())
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub(crate) fn store(&self) -> &str {
+        self.part(0)
+    }
+
+    pub(crate) fn scope(&self) -> &str {
+        Some(self.part(1)).filter(|scope| !scope.is_empty()).unwrap_or(GLOBAL_SCOPE)
+    }
+
+    pub(crate) fn key(&self) -> &str {
+        self.part(2)
+    }
+
+    pub(crate) fn is_in(&self, store: Reserved) -> bool {
+        self.store() == store.name()
+    }
+
+    fn part(&self, index: usize) -> &str {
+        self.0.splitn(3, '\0').nth(index).unwrap_or_default()
+    }
+}
+
+impl Borrow<str> for Address {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Quoted and escaped, because keys are players' text.
+        match self.store().strip_prefix('\u{1}') {
+            Some(reserved) => return write!(f, "{reserved} entry {:?}", self.key()),
+            None => write!(f, "store {:?}, ", self.store())?,
+        }
+        if self.scope() != GLOBAL_SCOPE {
+            write!(f, "scope {:?}, ", self.scope())?;
+        }
+        write!(f, "key {:?}", self.key())
+    }
+}

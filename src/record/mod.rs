@@ -1,0 +1,28 @@
+//! What a record is, and the pure rules that every backend applies to one.
+
+mod address;
+mod cause;
+mod lock;
+mod position;
+mod user_id;
+mod version;
+
+pub use address::GLOBAL_SCOPE;
+pub(crate) use address::{Address, Reserved};
+pub use cause::{Cause, Causes};
+pub(crate) use lock::{LeaseId, Lock, LockChange, LockCondition, LockId};
+pub(crate) use position::LedgerPosition;
+pub use user_id::UserId;
+pub use version::{AdminNote, At, KeyInfo};
+pub(crate) use version::{Annotations, VersionInfo};
+
+use serde::{Deserialize, Serialize};
+
+/// Names one state of a key. It changes with every write and lock change, and is never reused.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Revision(pub(crate) u64);
+
+impl Revision {
+    /// The revision of a key that holds nothing.
+    pub(crate) const ABSENT: Self = Self(0);
+}

@@ -1,0 +1,155 @@
+//! What is known about one version, and how the next one follows from it.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use super::{Address, Causes, LedgerPosition, UserId};
+use crate::host::Time;
+use crate::value::Document;
+
+/// Picks one version of a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum At {
+    /// The newest.
+    Latest,
+    /// The one with this number. A key's versions count from 1.
+    Version(u64),
+    /// The one that was current at this moment.
+    Time(Time),
+}
+
+/// Who made an operator's change, and why.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AdminNote {
+    /// A person's or a script's name.
+    pub actor: String,
+    /// Their explanation, if they gave one.
+    pub reason: Option<String>,
+}
+
+/// Everything about a version but its value.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct VersionInfo {
+    pub(crate) number: u64,
+    pub(crate) time: Time,
+    pub(crate) created: Time,
+    /// Encoded size of the value, or `None` for a tombstone.
+    pub(crate) size: Option<u32>,
+    pub(crate) causes: Causes,
+    /// An encoded map, or empty.
+    pub(crate) metadata: Bytes,
+    pub(crate) user_ids: Vec<UserId>,
+    pub(crate) schema: u32,
+    pub(crate) ledger: LedgerPosition,
+    pub(crate) admin: Option<Box<AdminNote>>,
+    /// The other keys that the same transaction wrote.
+    pub(crate) linked: Vec<Address>,
+}
+
+/// What a write says about the version that it makes. `None` keeps what the key has.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Annotations {
+    pub(crate) causes: Causes,
+    pub(crate) metadata: Option<Bytes>,
+    pub(crate) user_ids: Option<Vec<UserId>>,
+    pub(crate) schema: Option<u32>,
+    pub(crate) ledger: Option<LedgerPosition>,
+    pub(crate) admin: Option<Box<AdminNote>>,
+    pub(crate) linked: Vec<Address>,
+}
+
+impl Annotations {
+    pub(crate) fn caused_by(causes: impl Into<Causes>) -> Self {
+        Self { causes: causes.into(), ..Self::default() }
+    }
+
+    /// The version after `previous`. A `size` of `None` makes a tombstone.
+    ///
+    /// A key that was removed starts afresh, except for its ledger position: otherwise removing
+    /// a player would deliver all their purchases again.
+    pub(crate) fn follow(
+        &self,
+        previous: Option<&VersionInfo>,
+        time: Time,
+        size: Option<u32>,
+    ) -> VersionInfo {
+        fn or_kept<T: Clone + Default>(new: &Option<T>, old: Option<&T>) -> T {
+            new.as_ref().or(old).cloned().unwrap_or_default()
+        }
+        let live = previous.filter(|previous| previous.size.is_some());
+        VersionInfo {
+            number: previous.map_or(1, |previous| previous.number + 1),
+            time,
+            created: live.map_or(time, |live| live.created),
+            size,
+            causes: self.causes,
+            metadata: or_kept(&self.metadata, live.map(|live| &live.metadata)),
+            user_ids: or_kept(&self.user_ids, live.map(|live| &live.user_ids)),
+            schema: or_kept(&self.schema, live.map(|live| &live.schema)),
+            ledger: or_kept(&self.ledger, previous.map(|previous| &previous.ledger)),
+            admin: self.admin.clone(),
+            linked: self.linked.clone(),
+        }
+    }
+}
+
+/// Describes one version of a key.
+#[derive(Clone, Debug, PartialEq)]
+pub struct KeyInfo(pub(crate) VersionInfo);
+
+impl KeyInfo {
+    /// The version's number. A key's versions count from 1.
+    pub fn version(&self) -> u64 {
+        self.0.number
+    }
+
+    /// When this version was written. Always later than the version before it.
+    pub fn updated(&self) -> Time {
+        self.0.time
+    }
+
+    /// When the key was first written, or written again after a removal.
+    pub fn created(&self) -> Time {
+        self.0.created
+    }
+
+    /// Whether this version is the tombstone of a removal.
+    pub fn is_deleted(&self) -> bool {
+        self.0.size.is_none()
+    }
+
+    /// Encoded size of the value in bytes, and 0 for a tombstone.
+    pub fn size(&self) -> u64 {
+        self.0.size.unwrap_or(0).into()
+    }
+
+    /// Why it was written.
+    pub fn causes(&self) -> Causes {
+        self.0.causes
+    }
+
+    /// Your metadata, if any is set. It is always a map.
+    pub fn metadata(&self) -> Option<Document> {
+        (!self.0.metadata.is_empty()).then(|| Document::trusted(self.0.metadata.clone()))
+    }
+
+    /// The users whose data this is.
+    pub fn user_ids(&self) -> &[UserId] {
+        &self.0.user_ids
+    }
+
+    /// The schema number of the value, which is 0 unless one was set.
+    pub fn schema(&self) -> u32 {
+        self.0.schema
+    }
+
+    /// Who wrote it and why, if it was an operator.
+    pub fn admin(&self) -> Option<&AdminNote> {
+        self.0.admin.as_deref()
+    }
+
+    /// The store, scope and key of each other record that the same transform wrote.
+    pub fn linked(&self) -> impl Iterator<Item = (&str, &str, &str)> {
+        self.0.linked.iter().map(|address| (address.store(), address.scope(), address.key()))
+    }
+}

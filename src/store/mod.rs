@@ -1,0 +1,24 @@
+//! The vault and its data stores: ordered, retried requests over a backend.
+
+mod access;
+mod data_store;
+mod draft;
+mod entry;
+mod listing;
+pub(crate) mod locks;
+mod paging;
+pub(crate) mod requests;
+mod restore;
+mod transform;
+mod vault;
+
+pub use data_store::{Record, Store};
+pub use draft::Draft;
+pub use entry::Entry;
+pub use listing::{KeyQuery, ListedKey, VersionQuery};
+pub use locks::{LockInfo, LockOptions, SessionLock};
+pub use paging::{Page, Paging};
+pub use requests::{Pending, Retry};
+pub use transform::Transformed;
+pub(crate) use vault::{Participant, Report};
+pub use vault::{ShutdownError, Unsaved, Vault, VaultBuilder};

@@ -1,0 +1,100 @@
+//! Where tasks and callbacks run.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::sync::Notify;
+
+use super::Pending;
+use super::callbacks::{adopt_thread, run_callback};
+use crate::error::{Error, ErrorKind, Result};
+
+/// How many callbacks can run, or block, at once.
+const CALLBACK_THREADS: usize = 16;
+
+pub(crate) struct Executor {
+    runtime: Handle,
+    unfinished: Arc<Unfinished>,
+}
+
+#[derive(Default)]
+struct Unfinished {
+    count: AtomicUsize,
+    none_left: Notify,
+}
+
+/// Counts one task as unfinished until it is dropped.
+struct Counted(Arc<Unfinished>);
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        if self.0.count.fetch_sub(1, Ordering::AcqRel) == 1 {
+            self.0.none_left.notify_waiters();
+        }
+    }
+}
+
+impl Executor {
+    /// An executor, and the runtime that the calling thread must now drive for it.
+    pub(crate) fn on_this_thread() -> std::io::Result<(Self, Runtime)> {
+        adopt_thread();
+        let runtime = Builder::new_current_thread()
+            .enable_time()
+            .max_blocking_threads(CALLBACK_THREADS)
+            .thread_name("playervault-callback")
+            .on_thread_start(adopt_thread)
+            .build()?;
+        Ok((Self { runtime: runtime.handle().clone(), unfinished: Arc::default() }, runtime))
+    }
+
+    /// Starts a task that shutdown waits for.
+    pub(crate) fn spawn<T, E>(
+        &self,
+        task: impl Future<Output = Result<T, E>> + Send + 'static,
+    ) -> Pending<T, E>
+    where
+        T: Send + 'static,
+        E: From<Error> + Send + 'static,
+    {
+        let (promise, pending) = Pending::promised();
+        self.unfinished.count.fetch_add(1, Ordering::AcqRel);
+        let counted = Counted(self.unfinished.clone());
+        // Boxed once here, as tokio would otherwise copy a large future several times.
+        let task = Box::pin(task);
+        self.spawn_background(async move {
+            promise.keep(task.await);
+            drop(counted);
+        });
+        pending
+    }
+
+    /// Starts a task that simply stops with the vault.
+    pub(crate) fn spawn_background(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.runtime.spawn(task);
+    }
+
+    /// Runs user code on a thread of its own, so that it cannot hold up leases or other keys.
+    pub(crate) async fn callback<T: Send + 'static>(
+        &self,
+        what: &'static str,
+        callback: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        let finished = self.runtime.spawn_blocking(move || run_callback(what, callback)).await;
+        finished.map_err(|_| Error::new(ErrorKind::Closed, "the vault has shut down"))?
+    }
+
+    pub(crate) fn unfinished(&self) -> usize {
+        self.unfinished.count.load(Ordering::Acquire)
+    }
+
+    pub(crate) async fn all_finished(&self) {
+        loop {
+            let none_left = self.unfinished.none_left.notified();
+            if self.unfinished() == 0 {
+                return;
+            }
+            none_left.await;
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! The backend as one request sees it: rate-limited, and retried.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Backoff, Client, first_of};
+use crate::backend::{
+    Applied, Backend, Commit, Fetch, Pace, PlainEntry, RecordState, Reply, Verdict, Write,
+};
+use crate::error::{Error, ErrorKind, Result};
+use crate::record::Address;
+
+/// Shutdown has a deadline, so pauses are short during it.
+const CLOSING_DELAY: Duration = Duration::from_millis(100);
+/// Conflicts in a row after which a request gives up. Each one means that another succeeded.
+const MAX_CONFLICTS: usize = 10_000;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Class {
+    Normal,
+    /// A final save or an unlock. It is never refused, skipped, rate-limited or given up.
+    Essential,
+    /// The lease's traffic: tried once, and not rate-limited.
+    Upkeep,
+}
+
+/// Hears of each failed attempt at once, while the request goes on retrying.
+pub(crate) trait FailureListener: Send + Sync {
+    fn attempt_failed(&self, error: &Error);
+}
+
+pub(crate) struct Storage {
+    pub(crate) client: Arc<Client>,
+    pub(crate) pace: Pace,
+    pub(crate) listener: Option<Arc<dyn FailureListener>>,
+    class: Class,
+}
+
+impl Storage {
+    pub(crate) fn new(client: Arc<Client>, class: Class) -> Self {
+        Self { client, pace: Pace::Prompt, listener: None, class }
+    }
+
+    /// Makes a read-only call until it works or its attempts are spent.
+    pub(crate) async fn query<'a, T>(
+        &'a self,
+        call: impl Fn(&'a dyn Backend) -> Reply<'a, T>,
+    ) -> Result<T> {
+        let mut backoff = Backoff::new(self.client.retry);
+        loop {
+            self.keep_to_rate().await;
+            match call(&*self.client.backend).await {
+                Ok(answer) => return Ok(answer),
+                Err(error) => self.pause_after(error, &mut backoff).await?,
+            }
+        }
+    }
+
+    pub(crate) async fn read(&self, address: &Address, fetch: Fetch) -> Result<RecordState> {
+        self.query(|backend| backend.read(address, fetch)).await
+    }
+
+    pub(crate) async fn read_entry(&self, address: &Address) -> Result<Option<PlainEntry>> {
+        self.query(|backend| backend.read_entry(address)).await
+    }
+
+    /// Commits `writes`, or returns `None` if a condition fails. Every attempt has the same id,
+    /// so they apply once.
+    pub(crate) async fn commit(&self, writes: Vec<Write>) -> Result<Option<Applied>> {
+        let Client { backend, commit_ids, retry, .. } = &*self.client;
+        let booked = commit_ids.book();
+        let mut commit = Commit { id: booked.id, in_doubt_since: None, writes, pace: self.pace };
+        let mut backoff = Backoff::new(*retry);
+        loop {
+            self.keep_to_rate().await;
+            let sent = backend.now();
+            let error = match backend.commit(&commit).await {
+                Ok(Verdict::Applied(applied)) => return Ok(Some(applied)),
+                Ok(Verdict::Conflict) => return Ok(None),
+                Ok(Verdict::Forgotten) => {
+                    return Err(Error::new(
+                        ErrorKind::OutcomeUnknown,
+                        "the write's reply was lost too long ago to tell whether it applied",
+                    ));
+                }
+                Err(error) => error,
+            };
+            if error.kind() == ErrorKind::OutcomeUnknown {
+                commit.in_doubt_since.get_or_insert(sent);
+            }
+            if let Err(last) = self.pause_after(error, &mut backoff).await {
+                // A later clean failure does not undo an earlier attempt that may have applied.
+                return Err(if commit.in_doubt_since.is_some() {
+                    Error::new(ErrorKind::OutcomeUnknown, last)
+                } else {
+                    last
+                });
+            }
+        }
+    }
+
+    /// Pauses before the next attempt, or returns `error` if there is to be none.
+    pub(crate) async fn pause_after(&self, error: Error, backoff: &mut Backoff) -> Result<()> {
+        let Client { host, .. } = &*self.client;
+        let delay = backoff.next_delay(&host.random);
+        let due = host.clock.after(delay);
+        if let Some(listener) = &self.listener {
+            listener.attempt_failed(&error);
+        }
+        let may_pass = matches!(
+            error.kind(),
+            ErrorKind::Unavailable | ErrorKind::DiskFull | ErrorKind::OutcomeUnknown
+        );
+        let goes_on = match self.class {
+            Class::Normal => !backoff.is_spent(),
+            Class::Essential => true,
+            Class::Upkeep => false,
+        };
+        if !(may_pass && goes_on) {
+            return Err(error);
+        }
+        tracing::debug!(%error, ?delay, "retrying a request");
+        let hurry = async {
+            self.client.closing().await;
+            // Real time, so that dropping a vault ends even if a test's clock stands still.
+            tokio::time::sleep(CLOSING_DELAY).await;
+        };
+        first_of(host.clock.sleep_until(due), hurry).await;
+        Ok(())
+    }
+
+    async fn keep_to_rate(&self) {
+        let Client { rate_limit, host, .. } = &*self.client;
+        if let Some(limit) = rate_limit.as_ref().filter(|_| self.class == Class::Normal) {
+            first_of(host.clock.sleep_until(limit.book(&host.clock)), self.client.closing()).await;
+        }
+    }
+}
+
+/// Bounds a loop that starts again after each conflict.
+#[derive(Default)]
+pub(crate) struct Conflicts(usize);
+
+impl Conflicts {
+    pub(crate) fn count(&mut self) -> Result<()> {
+        self.0 += 1;
+        if self.0 < MAX_CONFLICTS {
+            return Ok(());
+        }
+        Err(Error::new(
+            ErrorKind::Busy,
+            format_args!("other writers came first {MAX_CONFLICTS} times in a row"),
+        ))
+    }
+}

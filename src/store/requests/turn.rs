@@ -1,0 +1,87 @@
+//! A request's place in its queues, first waiting and then running.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use tokio::sync::oneshot;
+
+use super::{Class, Client, Keys, Storage};
+use crate::error::{Error, ErrorKind, Result};
+
+/// A place in line.
+pub(crate) struct Ticket {
+    turn: Turn,
+    started: Option<oneshot::Receiver<()>>,
+}
+
+/// The sole right, within this vault, to use some keys. The next request starts when it is dropped.
+pub(crate) struct Turn {
+    storage: Storage,
+    id: u64,
+    keys: Keys,
+}
+
+impl Ticket {
+    pub(crate) fn take(client: &Arc<Client>, keys: Keys, class: Class) -> Result<Self> {
+        if class == Class::Normal && client.is_closing() {
+            return Err(Error::new(ErrorKind::Closed, "the vault has been shut down"));
+        }
+        let (id, started) = client.queues.join(&keys, class)?;
+        Ok(Self { turn: Turn { storage: Storage::new(client.clone(), class), id, keys }, started })
+    }
+
+    pub(crate) async fn turn(self) -> Result<Turn> {
+        self.turn.wait_for(self.started).await?;
+        Ok(self.turn)
+    }
+}
+
+impl Turn {
+    async fn wait_for(&self, started: Option<oneshot::Receiver<()>>) -> Result<()> {
+        let Some(started) = started else { return Ok(()) };
+        started.await.map_err(|_| {
+            self.name_keys(Error::new(
+                ErrorKind::Skipped,
+                "the request was skipped for a later one",
+            ))
+        })
+    }
+
+    /// Lets later requests run during `pause`, and then queues again behind them.
+    pub(crate) async fn step_aside(&mut self, pause: impl Future<Output = ()>) -> Result<()> {
+        self.client.queues.leave(self.id, &self.keys);
+        pause.await;
+        let started;
+        (self.id, started) = self.client.queues.join(&self.keys, Class::Essential)?;
+        self.wait_for(started).await
+    }
+
+    /// Says in `error` which keys the request was for.
+    pub(crate) fn name_keys(&self, error: Error) -> Error {
+        match &self.keys[..] {
+            [] => error,
+            [key] => error.about(key),
+            [key, others @ ..] => error.about(format_args!("{key} and {} more", others.len())),
+        }
+    }
+}
+
+impl Deref for Turn {
+    type Target = Storage;
+
+    fn deref(&self) -> &Storage {
+        &self.storage
+    }
+}
+
+impl DerefMut for Turn {
+    fn deref_mut(&mut self) -> &mut Storage {
+        &mut self.storage
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        self.client.queues.leave(self.id, &self.keys);
+    }
+}

@@ -1,0 +1,129 @@
+//! A vault's settings.
+
+use std::num::NonZeroU32;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Running, Vault};
+use crate::backend::Backend;
+use crate::backend::embedded::{Embedded, IfMissing, Settings};
+use crate::backend::faulty::FaultyBackend;
+use crate::error::{Error, Result};
+use crate::host::{Clock, Host};
+use crate::store::locks::Lease;
+use crate::store::requests::{ClientParts, Queues, RateLimit, Retry};
+use crate::value::Limits;
+
+/// Settings for opening a [`Vault`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct VaultBuilder {
+    server_name: String,
+    limits: Limits,
+    retry: Retry,
+    queue_limit: usize,
+    rate_limit: Option<u32>,
+    lease_expiry: Duration,
+    storage: Settings,
+}
+
+impl Default for VaultBuilder {
+    fn default() -> Self {
+        Self {
+            server_name: format!("process {}", std::process::id()),
+            limits: Limits::default(),
+            retry: Retry::default(),
+            queue_limit: 1 << 16,
+            rate_limit: None,
+            lease_expiry: Duration::from_secs(30),
+            storage: Settings::default(),
+        }
+    }
+}
+
+impl VaultBuilder {
+    /// The name by which others see this vault's locks. Default: `process <pid>`.
+    pub fn server_name(self, name: impl Into<String>) -> Self {
+        Self { server_name: name.into(), ..self }
+    }
+
+    /// The largest values, names and metadata to accept.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// How failed requests are tried again.
+    pub fn retry(self, retry: Retry) -> Self {
+        Self { retry, ..self }
+    }
+
+    /// Requests that one key's queue holds before it answers `Busy`. Default 65,536.
+    pub fn queue_limit(self, requests: usize) -> Self {
+        Self { queue_limit: requests, ..self }
+    }
+
+    /// Spaces this vault's reads and commits evenly, at most this many a second. An update is one
+    /// of each. Final saves, unlocks, the lease and shutdown are exempt. Default: no limit.
+    pub fn rate_limit(self, per_second: u32) -> Self {
+        Self { rate_limit: Some(per_second), ..self }
+    }
+
+    /// How long after this vault falls silent others may take its locks. Default 30 s, at least 1 s.
+    pub fn lease_expiry(self, expiry: Duration) -> Self {
+        Self { lease_expiry: expiry, ..self }
+    }
+
+    /// The most memory to use for the values of recently used keys. Default 256 MiB.
+    pub fn cache_bytes(self, cache_bytes: u64) -> Self {
+        Self { storage: Settings { cache_bytes, ..self.storage }, ..self }
+    }
+
+    /// As [`Vault::open`].
+    pub fn open(self, directory: impl AsRef<Path>) -> Result<Vault> {
+        self.open_embedded(directory.as_ref(), IfMissing::Create)
+    }
+
+    /// As [`Vault::open`], but `NotFound` if there is no vault yet.
+    pub fn open_existing(self, directory: impl AsRef<Path>) -> Result<Vault> {
+        self.open_embedded(directory.as_ref(), IfMissing::Fail)
+    }
+
+    /// Opens a vault on a test backend, and on its clock.
+    pub fn open_on(self, backend: &FaultyBackend) -> Result<Vault> {
+        self.start(Host::new(backend.clock.clone()), |_| Ok(Arc::new(backend.clone())))
+    }
+
+    fn open_embedded(self, directory: &Path, if_missing: IfMissing) -> Result<Vault> {
+        let settings = self.storage;
+        self.start(Host::new(Clock::system()), |host| {
+            Ok(Arc::new(Embedded::open(directory, if_missing, settings, host.clone())?))
+        })
+    }
+
+    /// Checks the settings first, so that bad ones create nothing.
+    fn start(
+        self,
+        host: Host,
+        connect: impl FnOnce(&Host) -> Result<Arc<dyn Backend>>,
+    ) -> Result<Vault> {
+        self.limits.check_settings()?;
+        Limits::default().check_name("the server name", &self.server_name)?;
+        if self.retry.attempts == 0 || self.queue_limit == 0 || self.rate_limit == Some(0) {
+            return Err(Error::invalid(
+                "the retry attempts, the queue limit and the rate limit must be at least 1",
+            ));
+        }
+        if self.lease_expiry < Duration::from_secs(1) {
+            return Err(Error::invalid("the lease expiry must be at least 1 s"));
+        }
+        let parts = ClientParts {
+            limits: self.limits,
+            retry: self.retry,
+            queues: Queues::new(self.queue_limit),
+            lease: Lease::new(host.random.id(), self.server_name, self.lease_expiry),
+            rate_limit: self.rate_limit.and_then(NonZeroU32::new).map(RateLimit::per_second),
+        };
+        Ok(Vault(Arc::new(Running::start(connect(&host)?, host, parts)?)))
+    }
+}

@@ -1,0 +1,163 @@
+//! The vault's thread, from start to shutdown.
+
+use std::mem;
+use std::sync::{Arc, Weak, mpsc};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::runtime::Runtime;
+use tokio::sync::oneshot;
+
+use super::{ShutdownError, Unsaved};
+use crate::backend::Backend;
+use crate::error::{Error, ErrorKind, Result};
+use crate::host::Host;
+use crate::store::locks::Lease;
+use crate::store::requests::{
+    Client, ClientParts, Executor, Pending, Promise, first_of, in_callback,
+};
+
+const DROP_DEADLINE: Duration = Duration::from_secs(30);
+
+/// Something that holds unsaved data.
+pub(crate) trait Participant: Send + Sync {
+    /// Queues the final saves.
+    fn begin_shutdown(&self) -> Report;
+}
+
+/// Says, once nothing runs any more, what was not saved.
+pub(crate) type Report = Box<dyn FnOnce() -> Vec<Unsaved> + Send>;
+
+type Outcome = Result<(), ShutdownError>;
+
+/// What the vault's thread is told to do at the end.
+struct Stop {
+    within: Duration,
+    at_uptime: Duration,
+    reports: Vec<Report>,
+}
+
+enum Phase {
+    Open { stop: oneshot::Sender<Stop>, participants: Vec<Weak<dyn Participant>> },
+    Closing(Vec<Promise<(), ShutdownError>>),
+    Closed(Outcome),
+}
+
+/// Keeps the vault open. Tasks never hold it, so it goes when the user's handles do.
+pub(super) struct Running {
+    pub(super) client: Arc<Client>,
+    phase: Arc<Mutex<Phase>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Running {
+    pub(super) fn start(backend: Arc<dyn Backend>, host: Host, parts: ClientParts) -> Result<Self> {
+        let (stop, stopped) = oneshot::channel();
+        let phase = Arc::new(Mutex::new(Phase::Open { stop, participants: Vec::new() }));
+        let (started, start_outcome) = mpsc::channel();
+        let shared_phase = phase.clone();
+        // The runtime is made and dropped on its own thread, as the caller may be inside another.
+        let run = move || match Executor::on_this_thread() {
+            Err(error) => drop(started.send(Err(error))),
+            Ok((executor, runtime)) => {
+                let client = Arc::new(Client::new(backend, host, executor, parts));
+                drop(started.send(Ok(client.clone())));
+                serve(runtime, &client, stopped, &shared_phase);
+            }
+        };
+        let failed = |error| {
+            Error::new(
+                ErrorKind::Unavailable,
+                format_args!("cannot start the vault's thread: {error}"),
+            )
+        };
+        let thread =
+            thread::Builder::new().name("playervault".into()).spawn(run).map_err(failed)?;
+        let client =
+            start_outcome.recv().map_err(std::io::Error::other).flatten().map_err(failed)?;
+        Ok(Self { client, phase, thread: Some(thread) })
+    }
+
+    pub(super) fn enlist(&self, participant: Weak<dyn Participant>) {
+        if let Phase::Open { participants, .. } = &mut *self.phase.lock() {
+            participants.retain(|known| known.strong_count() > 0);
+            participants.push(participant);
+        }
+    }
+
+    pub(super) fn shutdown(&self, within: Duration) -> Pending<(), ShutdownError> {
+        let (promise, pending) = Pending::promised();
+        let was = match &mut *self.phase.lock() {
+            Phase::Closed(outcome) => return Pending::ready(outcome.clone()),
+            Phase::Closing(waiting) => {
+                waiting.push(promise);
+                return pending;
+            }
+            open => mem::replace(open, Phase::Closing(vec![promise])),
+        };
+        if let Phase::Open { stop, participants } = was {
+            let at_uptime = self.client.host.clock.after(within);
+            self.client.begin_closing();
+            let reports = participants
+                .iter()
+                .filter_map(Weak::upgrade)
+                .map(|live| live.begin_shutdown())
+                .collect();
+            // The thread is waiting for exactly this.
+            let _ = stop.send(Stop { within, at_uptime, reports });
+        }
+        pending
+    }
+}
+
+fn serve(
+    runtime: Runtime,
+    client: &Arc<Client>,
+    stopped: oneshot::Receiver<Stop>,
+    phase: &Mutex<Phase>,
+) {
+    let reports = runtime.block_on(async {
+        let Ok(Stop { within, at_uptime, reports }) = stopped.await else { return Vec::new() };
+        let finish = async {
+            client.executor.all_finished().await;
+            Lease::give_up(client).await;
+        };
+        // Real time also counts, so that this ends even if a test's clock stands still.
+        first_of(
+            finish,
+            first_of(client.host.clock.sleep_until(at_uptime), tokio::time::sleep(within)),
+        )
+        .await;
+        reports
+    });
+    let unfinished = client.executor.unfinished();
+    runtime.shutdown_background();
+    let outcome = ShutdownError::unless_complete(
+        reports.into_iter().flat_map(|report| report()).collect(),
+        unfinished,
+    );
+
+    // Storage that missed the deadline may hang on close too, and must not hold back the report.
+    if unfinished == 0 {
+        client.backend.close();
+    }
+    let was = mem::replace(&mut *phase.lock(), Phase::Closed(outcome.clone()));
+    if let Err(error) = &outcome {
+        tracing::error!(%error, "the vault shut down with work undone");
+    }
+    if let Phase::Closing(waiting) = was {
+        waiting.into_iter().for_each(|promise| promise.keep(outcome.clone()));
+    }
+    client.backend.close();
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        drop(self.shutdown(DROP_DEADLINE));
+        // A callback can own the last handle, and shutdown would then be waiting for it.
+        if let Some(thread) = self.thread.take().filter(|_| !in_callback()) {
+            let _ = thread.join();
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Opening and closing a vault.
+
+mod builder;
+mod lifecycle;
+mod unsaved;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use builder::VaultBuilder;
+use lifecycle::Running;
+pub(crate) use lifecycle::{Participant, Report};
+pub use unsaved::{ShutdownError, Unsaved};
+
+use super::Store;
+use super::requests::{Client, Pending};
+use crate::error::Result;
+use crate::host::Time;
+
+/// An open vault. Clones are cheap and share everything.
+///
+/// It runs on threads of its own, so it works inside or outside an async runtime. When the last
+/// `Vault`, [`Store`] and [`Players`](crate::Players) are dropped, it shuts down, and that drop
+/// blocks for up to 30 seconds while it saves. Call [`shutdown`](Self::shutdown) to choose the
+/// deadline and to learn the outcome.
+///
+/// ```
+/// # let directory = tempfile::tempdir().unwrap();
+/// let vault = playervault::Vault::open(&directory)?;
+/// let guilds = vault.store("Guilds")?;
+/// guilds.set("wolves", &["ada", "bob"]).wait()?;
+/// assert_eq!(guilds.get::<Vec<String>>("wolves").wait()?.unwrap(), ["ada", "bob"]);
+/// # Ok::<(), playervault::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Vault(Arc<Running>);
+
+impl Vault {
+    /// Opens the vault in `directory` with default settings, creating it if the directory is
+    /// missing or empty. It blocks while it recovers from a crash.
+    ///
+    /// # Errors
+    /// `InUse` if the directory has another owner, `Incompatible` if it holds other files or a
+    /// newer format, and `Corrupt` if the log is damaged.
+    pub fn open(directory: impl AsRef<Path>) -> Result<Self> {
+        Self::builder().open(directory)
+    }
+
+    /// Opens a vault with other settings.
+    pub fn builder() -> VaultBuilder {
+        VaultBuilder::default()
+    }
+
+    /// The data store called `name`. It comes into being at its first write.
+    ///
+    /// # Errors
+    /// `InvalidInput` if the name is empty, too long or has control characters.
+    pub fn store(&self, name: &str) -> Result<Store> {
+        Store::new(self.clone(), name)
+    }
+
+    /// The time by which versions are stamped and locks lapse.
+    pub fn now(&self) -> Time {
+        self.client().backend.now()
+    }
+
+    /// [`Store::skip_to_last`] for every key of every store.
+    pub fn skip_all_to_last(&self) -> usize {
+        self.client().queues.skip_to_last(None)
+    }
+
+    /// Ends every session, saving all in parallel, finishes the queued requests, frees every lock
+    /// and closes the storage. New requests and changes are refused from this call on.
+    ///
+    /// A second call gives the outcome of the first.
+    ///
+    /// # Errors
+    /// If anything was left undone at `deadline`. The error carries the data that was not saved.
+    pub fn shutdown(&self, deadline: Duration) -> Pending<(), ShutdownError> {
+        self.0.shutdown(deadline)
+    }
+
+    pub(crate) fn client(&self) -> &Arc<Client> {
+        &self.0.client
+    }
+
+    pub(crate) fn enlist(&self, participant: std::sync::Weak<dyn Participant>) {
+        self.0.enlist(participant);
+    }
+}
+
+impl std::fmt::Debug for Vault {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Vault").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,25 @@
+//! Values: documents, paths into them, patches between them, and their limits.
+
+mod check;
+mod diff;
+mod document;
+mod encode;
+mod json;
+mod limits;
+mod patch;
+mod path;
+mod serde_bridge;
+mod token;
+pub(crate) mod tree;
+
+#[cfg(feature = "server")]
+pub(crate) mod defaults;
+#[cfg(feature = "server")]
+pub(crate) mod merge;
+#[cfg(test)]
+mod tests;
+
+pub use document::Document;
+pub use limits::Limits;
+pub use patch::{Change, Patch};
+pub use path::{Field, Path, PathTo};
