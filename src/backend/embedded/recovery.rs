@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Settings;
-use super::disk::Disk;
-use super::index::{Durable, Index};
-use super::log::{Appender, Segments, replay, settle_tail};
+use super::corrupt;
+use super::disk::{Disk, io_error};
+use super::index::{Durable, Index, is_index_file};
+use super::log::{Appender, Segments, is_log_file, replay, settle_tail};
 use super::logged::{self, Logged};
 use crate::error::Result;
 use crate::host::Host;
@@ -23,7 +24,14 @@ pub(super) fn recover(
     settings: Settings,
     host: &Host,
 ) -> Result<Recovered> {
-    let segments = Arc::new(Segments::open(disk.clone(), host.random.clone())?);
+    let names = disk
+        .sync()
+        .and_then(|()| disk.list())
+        .map_err(|error| io_error("cannot list the files", &error))?;
+    if !names.iter().any(|name| is_log_file(name)) && names.iter().any(|name| is_index_file(name)) {
+        return Err(corrupt("it has an index, but its log files are gone"));
+    }
+    let segments = Arc::new(Segments::open(disk.clone(), &names, host.random.clone())?);
     let index =
         Index::open(disk, index_path, &segments, settings.checkpoint_bytes, host.clock.clone());
     let from = index.position();

@@ -15,6 +15,7 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 
 use self::cold::ColdIndex;
+pub(super) use self::saved::is_index_file;
 use self::summary::Summary;
 use super::disk::Disk;
 use super::head::Head;

@@ -20,6 +20,10 @@ const SEAL_FILE: &str = "index.seal";
 /// Change this with the encoding of heads or summaries. Older files are then rebuilt.
 const MAGIC: &[u8] = b"PLRINDX1";
 
+pub(in super::super) fn is_index_file(name: &str) -> bool {
+    [TABLE_FILE, SEAL_FILE].contains(&name)
+}
+
 struct Checksummed<'a> {
     file: &'a mut dyn Write,
     hasher: crc32fast::Hasher,

@@ -76,12 +76,12 @@ pub(in super::super) struct Segments {
 }
 
 impl Segments {
-    /// Finds the log on `disk`, or starts one.
-    pub(in super::super) fn open(disk: Arc<dyn Disk>, random: Random) -> Result<Self> {
-        let names = disk
-            .sync()
-            .and_then(|()| disk.list())
-            .map_err(|error| io_error("cannot list the files", &error))?;
+    /// Finds the log among the `names` on `disk`, or starts one.
+    pub(in super::super) fn open(
+        disk: Arc<dyn Disk>,
+        names: &[String],
+        random: Random,
+    ) -> Result<Self> {
         let announced = read_header(&*disk, NEWEST_FILE).ok().map(|header| header.number);
         let newest =
             names.iter().filter_map(|name| number_of(name)).chain(announced).max().unwrap_or(0);

@@ -1,0 +1,34 @@
+//! What every backend must do. A backend runs the suite with [`conformance_suite!`].
+
+pub(super) mod commits;
+pub(super) mod driver;
+pub(super) mod reads;
+
+/// Makes a test of each rule. `$open` gives a fresh `Driver`, and a guard that outlives it.
+macro_rules! conformance_suite {
+    ($open:expr) => {
+        $crate::backend::conformance::conformance_suite!($open;
+            commits::one_failed_condition_stops_the_whole_commit,
+            commits::a_revision_is_never_reused,
+            commits::a_lock_change_makes_no_version,
+            commits::time_rises_though_the_clock_goes_back,
+            commits::a_resent_commit_applies_once,
+            commits::a_straggler_is_not_applied,
+            commits::one_of_many_racing_commits_wins,
+            commits::splices_apply_to_their_revision,
+            reads::every_version_is_found_by_number_and_time,
+            reads::history_honours_range_order_and_limit,
+            reads::scans_are_ordered_and_counted,
+            reads::a_lease_entry_lapses
+        );
+    };
+    ($open:expr; $($topic:ident::$rule:ident),*) => {$(
+        #[test]
+        fn $rule() {
+            let (_guard, driver) = $open;
+            $crate::backend::conformance::$topic::$rule(&driver);
+        }
+    )*};
+}
+
+pub(super) use conformance_suite;
