@@ -23,6 +23,8 @@ pub use error::{Error, ErrorKind, Result};
 pub use value::{Change, Document, Field, Limits, Patch, Path, PathTo};
 
 #[cfg(feature = "server")]
+pub mod admin;
+#[cfg(feature = "server")]
 mod backend;
 #[cfg(feature = "server")]
 mod delta;
@@ -56,4 +58,21 @@ pub use {
 pub mod testing {
     pub use crate::backend::faulty::{Fault, FaultyBackend, Injected, Requests};
     pub use crate::host::ManualClock;
+}
+
+/// Compiles the examples in the manual.
+#[cfg(all(doctest, feature = "server"))]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident = $file:literal),*) => {$(#[doc = include_str!($file)] mod $name {})*};
+    }
+    pages!(
+        readme = "../README.md",
+        locks = "../docs/locks.md",
+        players = "../docs/players.md",
+        receipts = "../docs/receipts.md",
+        stores = "../docs/stores.md",
+        testing = "../docs/testing.md",
+        values = "../docs/values.md"
+    );
 }

@@ -1,0 +1,138 @@
+//! Arguments that several commands share.
+
+use std::fmt;
+use std::io::{self, IsTerminal};
+
+use anyhow::{Result, bail};
+use clap::Args;
+use playervault::{AdminNote, At, GLOBAL_SCOPE, Order, Paging, Store, Vault, VersionQuery};
+
+use crate::NotFound;
+use crate::context::Context;
+use crate::escape::shell_word;
+use crate::output::note;
+use crate::time::Moment;
+
+#[derive(Args)]
+pub struct StoreArgs {
+    /// The store's name
+    pub store: String,
+    /// The scope within the store
+    #[arg(long, default_value = GLOBAL_SCOPE)]
+    pub scope: String,
+}
+
+impl StoreArgs {
+    pub fn in_vault(&self, vault: &Vault) -> Result<Store> {
+        Ok(vault.store(&self.store)?.in_scope(&self.scope)?)
+    }
+
+    pub fn existing(&self, context: &mut Context) -> Result<Store> {
+        let store = self.in_vault(&context.vault()?)?;
+        context.store_info(&self.store)?;
+        Ok(store)
+    }
+}
+
+#[derive(Args)]
+pub struct KeyArgs {
+    #[command(flatten)]
+    pub store: StoreArgs,
+    /// The key
+    pub key: String,
+}
+
+impl KeyArgs {
+    pub fn not_found(&self, what: impl fmt::Display) -> anyhow::Error {
+        let StoreArgs { store, scope } = &self.store;
+        let scope =
+            if scope == GLOBAL_SCOPE { String::new() } else { format!("scope {scope:?}, ") };
+        NotFound(format!("store {store:?}, {scope}key {:?}: {what}", self.key)).into()
+    }
+
+    /// The number of the version that `at` picks, which may be a removal.
+    pub fn version(&self, store: &Store, at: At) -> Result<u64> {
+        let latest = store.info(&self.key).wait()?;
+        let latest = latest.ok_or_else(|| self.not_found("the key does not exist"))?;
+        match at {
+            At::Latest => Ok(latest.version()),
+            At::Version(number) => Ok(number),
+            At::Time(time) => {
+                let query = VersionQuery::new(Order::NewestFirst).until(time);
+                let then = store.list_versions(&self.key, query, Paging::first(1)).wait()?.items;
+                let missing = || self.not_found(format_args!("the key did not exist at {time}"));
+                Ok(then.first().ok_or_else(missing)?.version())
+            }
+        }
+    }
+
+    /// Gives the command that takes back the write which made `version`.
+    pub fn note_undo(&self, context: &Context, version: u64) {
+        let StoreArgs { store, scope } = &self.store;
+        let vault = shell_word(&context.directory().to_string_lossy());
+        let mut command = format!("playervault --vault={vault} restore --version {}", version - 1);
+        if scope != GLOBAL_SCOPE {
+            command += &format!(" --scope={}", shell_word(scope));
+        }
+        if store.starts_with('-') || self.key.starts_with('-') {
+            command += " --";
+        }
+        note(format_args!("To undo: {command} {} {}", shell_word(store), shell_word(&self.key)));
+    }
+}
+
+#[derive(Args)]
+#[group(id = "when", multiple = false)]
+pub struct When {
+    /// The version with this number
+    #[arg(long, value_name = "N")]
+    version: Option<u64>,
+    /// The version that was current then: RFC 3339, a local "2027-01-02 14:30", or "2h ago"
+    #[arg(long, value_name = "TIME")]
+    at: Option<Moment>,
+}
+
+impl When {
+    pub fn echoed(&self) -> At {
+        match (self.version, &self.at) {
+            (Some(number), _) => At::Version(number),
+            (None, Some(moment)) => At::Time(moment.echoed()),
+            (None, None) => At::Latest,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct WriteArgs {
+    /// Go ahead without asking
+    #[arg(long, short)]
+    yes: bool,
+    /// Why; the history shows it beside your user name
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+}
+
+impl WriteArgs {
+    /// A handle whose writes name the operator.
+    pub fn signed(&self, store: &Store) -> Result<Store> {
+        // A container often runs under an id that has no name.
+        let actor = whoami::username().unwrap_or_else(|_| "unknown".into());
+        Ok(store.as_admin(AdminNote { actor, reason: self.reason.clone() })?)
+    }
+
+    pub fn confirm(&self) -> Result<()> {
+        if self.yes {
+            return Ok(());
+        }
+        if !io::stdin().is_terminal() {
+            bail!("there is no terminal to ask on, so nothing was changed; add --yes to go ahead");
+        }
+        note("Go ahead? [y/N]");
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer)?;
+        if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+            bail!("cancelled; nothing was changed");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,117 @@
+//! Finds the records in JSON Lines, or in a JSON array.
+
+use std::io::Read;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::record::{Body, Head, Place};
+use crate::admin::text::{Text, on_line};
+use crate::error::{Error, Result};
+use crate::record::UserId;
+use crate::value::Document;
+
+/// Documents stay text here. Parsing them as part of the record would round wide integers, and
+/// would count the record against the parser's depth limit.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Fields<'a> {
+    key: String,
+    #[serde(borrow)]
+    value: &'a RawValue,
+    scope: Option<String>,
+    #[serde(borrow)]
+    metadata: Option<&'a RawValue>,
+    user_ids: Option<Vec<UserId>>,
+    schema: Option<u32>,
+    store: Option<String>,
+    delivered: Option<Vec<String>>,
+}
+
+impl Fields<'_> {
+    fn into_record(self, place: Place) -> Result<(Head, Body)> {
+        let Self { key, value, scope, metadata, user_ids, schema, store, delivered } = self;
+        let encode = |field: &str, json: &str| match Document::from_json(json) {
+            Ok(document) => Ok(document.bytes().clone()),
+            Err(error) => Err(error.about(format_args!("{place}: within {field:?}"))),
+        };
+        // An export leaves out what has its default. Unsaved data, which names its store, leaves
+        // out what it did not change.
+        let is_whole = store.is_none();
+        let metadata = metadata.map(RawValue::get).or(is_whole.then_some("{}"));
+        let body = Body {
+            value: encode("value", value.get())?,
+            metadata: metadata.map(|json| encode("metadata", json)).transpose()?,
+            user_ids: user_ids.or(is_whole.then(Vec::new)),
+            schema: schema.or(is_whole.then_some(0)),
+        };
+        Ok((Head { place, store, scope, key, delivered: delivered.unwrap_or_default() }, body))
+    }
+}
+
+pub(super) fn for_each_record(
+    mut text: Text<impl Read>,
+    mut accept: impl FnMut((Head, Body)) -> Result<()>,
+) -> Result<()> {
+    if !skip(&mut text, '[')? {
+        while text.peek()?.is_some() {
+            accept(record(&mut text)?)?;
+        }
+        return Ok(());
+    }
+    let mut is_first = true;
+    while !skip(&mut text, ']')? {
+        if !std::mem::take(&mut is_first) && !skip(&mut text, ',')? {
+            return Err(on_line(text.line(), "expected `,` or `]` after a record of the array"));
+        }
+        accept(record(&mut text)?)?;
+    }
+    match text.peek()? {
+        Some(_) => Err(on_line(text.line(), "there is more text after the array")),
+        None => Ok(()),
+    }
+}
+
+fn skip(text: &mut Text<impl Read>, mark: char) -> Result<bool> {
+    let is_next = text.peek()? == Some(mark);
+    if is_next {
+        text.consume(mark.len_utf8());
+    }
+    Ok(is_next)
+}
+
+fn record(text: &mut Text<impl Read>) -> Result<(Head, Body)> {
+    if text.peek()? != Some('{') {
+        return Err(on_line(text.line(), r#"expected a record, as in {"key":"ada","value":1}"#));
+    }
+    let (line, mut last_fault) = (text.line(), None);
+    loop {
+        let mut stream = serde_json::Deserializer::from_str(text.rest()).into_iter::<Fields>();
+        let error = match stream.next() {
+            Some(Ok(fields)) => {
+                let record = fields.into_record(Place::Line(line));
+                text.consume(stream.byte_offset());
+                return record;
+            }
+            Some(Err(error)) => error,
+            None => return Err(on_line(line, "the record is missing")),
+        };
+        // The buffer may end inside the record. A fault is real if more text does not move it.
+        let fault = Some((error.line(), error.column()));
+        if fault == last_fault || !text.read_more()? {
+            return Err(describe(&error, line));
+        }
+        last_fault = fault;
+    }
+}
+
+/// The parser counts lines from the start of the record, which is on `line` of the file.
+fn describe(error: &serde_json::Error, line: usize) -> Error {
+    let message = error.to_string();
+    let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+    let what = if error.is_data() { "invalid record" } else { "invalid JSON" };
+    match error.line().saturating_sub(1) {
+        0 => on_line(line, format_args!("{what}: {cause}")),
+        later => on_line(line, format_args!("{what}: {cause} (noticed on line {})", line + later)),
+    }
+}
