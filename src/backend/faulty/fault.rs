@@ -136,7 +136,7 @@ impl Injected {
             .timed_out()
     }
 
-    /// Ends the fault, and lets the requests that it holds go on.
+    /// Ends the fault, and lets the requests that it holds or delays go on.
     pub fn lift(&self) {
         self.0.lifted.send_replace(true);
     }

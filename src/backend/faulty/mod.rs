@@ -3,9 +3,11 @@
 mod fault;
 
 use std::path::Path;
+use std::pin::pin;
 use std::sync::Arc;
 
 pub use fault::{Fault, Injected, Requests};
+use futures_util::future::select;
 use parking_lot::Mutex;
 
 use self::fault::{Effect, Request};
@@ -99,7 +101,10 @@ impl FaultyBackend {
                     };
                     return Err(Error::new(kind, "injected fault: the reply was lost"));
                 }
-                Effect::Delay(delay) => self.clock.sleep_until(arrived.saturating_add(delay)).await,
+                Effect::Delay(delay) => {
+                    let due = self.clock.sleep_until(arrived.saturating_add(delay));
+                    select(pin!(due), pin!(fault.lifted())).await;
+                }
                 Effect::Hold => fault.lifted().await,
             }
             call().await
