@@ -2,7 +2,7 @@
 
 use super::requests::{Class, Keys, Pending};
 use super::{Page, Paging, Store, Vault};
-use crate::backend::{HistoryRange, Order, Scan, StoreInfo};
+use crate::backend::{HistoryRange, Order, StoreInfo};
 use crate::host::Time;
 use crate::record::{Address, KeyInfo};
 
@@ -75,7 +75,7 @@ impl Vault {
     pub fn list_stores(&self, prefix: &str, paging: Paging) -> Pending<Page<StoreInfo>> {
         let prefix = prefix.to_owned();
         self.client().request(Keys::new(), Class::Normal, |turn| async move {
-            let scan = Scan { prefix, after: paging.after()?, limit: paging.fetch_limit()? };
+            let scan = paging.scan(&prefix)?;
             let stores = turn.query(|backend| backend.scan_stores(&scan)).await?;
             Ok(paging.page(stores, |store| store.name.clone()))
         })
@@ -92,9 +92,8 @@ impl Store {
             Address::new(self.name(), self.scope(), &query.prefix)
         };
         self.client().request(Keys::new(), Class::Normal, move |turn| async move {
-            let wanted = paging.fetch_limit()?;
-            let mut scan =
-                Scan { prefix: start.as_str().to_owned(), after: paging.after()?, limit: wanted };
+            let mut scan = paging.scan(start.as_str())?;
+            let wanted = scan.limit;
             let mut found = Vec::new();
             loop {
                 let batch = turn.query(|backend| backend.scan_records(&scan)).await?;

@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
+use crate::backend::Scan;
 use crate::error::{Error, Result};
 
 const MAX_PAGE: usize = 10_000;
@@ -61,12 +62,16 @@ impl Paging {
     pub(crate) fn after<T: std::str::FromStr>(&self) -> Result<Option<T>> {
         let parse =
             |cursor| String::from_utf8(URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()?.parse().ok();
-        self.cursor
-            .as_ref()
-            .map(|cursor| {
-                parse(cursor).ok_or_else(|| Error::invalid("the cursor is not from this listing"))
-            })
-            .transpose()
+        self.cursor.as_ref().map(|cursor| parse(cursor).ok_or_else(foreign_cursor)).transpose()
+    }
+
+    /// The scan that fetches this page of the names that start with `prefix`.
+    pub(crate) fn scan(&self, prefix: &str) -> Result<Scan> {
+        let after: Option<String> = self.after()?;
+        if after.as_ref().is_some_and(|after| !after.starts_with(prefix)) {
+            return Err(foreign_cursor());
+        }
+        Ok(Scan { prefix: prefix.to_owned(), after, limit: self.fetch_limit()? })
     }
 
     /// Cuts `fetched` to this page. `place` gives what [`after`](Self::after) later returns.
@@ -79,6 +84,10 @@ impl Paging {
             .map(|last| Self::resume(URL_SAFE_NO_PAD.encode(place(last)), self.size));
         Page { items: fetched, next }
     }
+}
+
+fn foreign_cursor() -> Error {
+    Error::invalid("the cursor is not from this listing")
 }
 
 impl<T> Page<T> {

@@ -14,11 +14,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Receipt;
-use crate::backend::{Fetch, Lifetime, Mutation, PlainEntry, Scan, Write};
+use crate::backend::{Fetch, Lifetime, Mutation, PlainEntry, Write};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Time;
 use crate::players::Player;
 use crate::record::{Address, GLOBAL_SCOPE, LedgerPosition, Reserved, Revision, UserId};
+use crate::store::Paging;
 use crate::store::requests::{Conflicts, Storage};
 use crate::value::Document;
 
@@ -189,20 +190,19 @@ pub(in crate::players) async fn undelivered(
     Ok(entries)
 }
 
-/// Up to `limit` entries of one character, or of all if `player` has no slot, each with its place.
+/// The entries for a page of one character, or of all if `player` has no slot, each with its place.
 pub(super) async fn list(
     storage: &Storage,
     store: &str,
     player: &Player,
-    after: Option<String>,
-    limit: usize,
+    paging: &Paging,
 ) -> Result<Vec<(Address, Recorded)>> {
     let prefix = if player.slot().is_some() {
         player_key(store, player)
     } else {
         user_key(store, player.id())
     };
-    let scan = Scan { prefix: Reserved::Ledger.address(&prefix).as_str().to_owned(), after, limit };
+    let scan = paging.scan(Reserved::Ledger.address(&prefix).as_str())?;
     let mut entries = Vec::new();
     for (address, numbered) in storage.query(|backend| backend.scan_entries(&scan)).await? {
         entries.push((address, follow(storage, &numbered).await?));

@@ -71,10 +71,7 @@ impl Players {
         }
         self.roster.client.request(Keys::new(), Class::Normal, |turn| async move {
             let mut purchases = Vec::new();
-            for (place, entry) in
-                ledger::list(&turn, &roster.store, &player, paging.after()?, paging.fetch_limit()?)
-                    .await?
-            {
+            for (place, entry) in ledger::list(&turn, &roster.store, &player, &paging).await? {
                 purchases.push((place, purchase(&turn, entry).await?));
             }
             Ok(paging
