@@ -64,11 +64,11 @@ impl Lease {
         Ok(())
     }
 
-    /// Frees whatever locks are left. If this fails, they lapse with the lease.
+    /// Frees whatever locks are left. If every attempt fails, they lapse with the lease.
     pub(crate) async fn give_up(client: &Arc<Client>) {
         let writing = client.lease.writing.lock().await;
         if client.lease.renewed.lock().is_some()
-            && write(client, Mutation::DeleteEntry).await.is_ok()
+            && write(client, Class::Normal, Mutation::DeleteEntry).await.is_ok()
         {
             // No renewal may bring it back.
             std::mem::forget(writing);
@@ -76,9 +76,9 @@ impl Lease {
     }
 }
 
-async fn write(client: &Arc<Client>, mutation: Mutation) -> Result<()> {
+async fn write(client: &Arc<Client>, class: Class, mutation: Mutation) -> Result<()> {
     let write = Write::entry(client.lease.id.address(), None, mutation);
-    Storage::new(client.clone(), Class::Upkeep).commit(vec![write]).await.map(drop)
+    Storage::new(client.clone(), class).commit(vec![write]).await.map(drop)
 }
 
 /// Returns the uptime at which the renewal was sent.
@@ -87,6 +87,7 @@ async fn renew(client: &Arc<Client>) -> Result<Duration> {
     let sent = client.host.clock.uptime();
     write(
         client,
+        Class::Upkeep,
         Mutation::PutEntry {
             value: Bytes::from(holder.clone()),
             lifetime: Lifetime::Lease(*expiry),

@@ -20,7 +20,7 @@ pub(crate) enum Class {
     Normal,
     /// A final save or an unlock. It is never refused, skipped, rate-limited or given up.
     Essential,
-    /// The lease's traffic: tried once, and not rate-limited.
+    /// A renewal of the lease: tried once, and not rate-limited.
     Upkeep,
 }
 
