@@ -66,7 +66,8 @@ impl SessionState {
                 .load(&mut turn)
                 .await
                 .inspect_err(|error| state.fall_back_to_defaults(state.named(error.clone())))?;
-            if state.with_data(|data| !data.unsaved_receipts.is_empty())? {
+            let has_goods = || state.with_data(|data| !data.unsaved_receipts.is_empty());
+            if state.between_transactions(has_goods).await? {
                 state.save(&mut turn, Cause::Purchase).await?;
             }
             Ok::<_, Error>(())

@@ -93,7 +93,8 @@ impl SessionState {
         if !self.status.send_if_modified(|status| !mem::replace(&mut status.frozen, true)) {
             return;
         }
-        if matches!(self.status().load, Load::Failed(_)) {
+        let has_errored = matches!(self.status().load, Load::Failed(_));
+        if has_errored && let Some(_data) = self.data.try_lock() {
             return self.end(Ok(()));
         }
         let state = self.clone();
@@ -106,8 +107,11 @@ impl SessionState {
                 let clock = &turn.client.host.clock;
                 clock.sleep_until(clock.after(backoff.next_delay(&turn.client.host.random))).await;
             }
-            drop(turn);
-            state.end(Ok(()));
+            let end = || {
+                drop(turn);
+                state.end(Ok(()));
+            };
+            state.between_transactions(end).await;
             Ok(())
         }));
     }
@@ -151,7 +155,7 @@ impl SessionState {
             && lost.kind() == ErrorKind::LockLost
         {
             self.status.send_modify(|status| status.save_error = Some(lost.clone()));
-            self.end(Err(lost.clone()));
+            self.between_transactions(|| self.end(Err(lost.clone()))).await;
         }
         outcome
     }
@@ -167,15 +171,16 @@ impl SessionState {
                 Some(revision) => revision,
                 None => Box::pin(access.read(turn, &self.address, Fetch::InfoOnly)).await?.revision,
             };
-            let snapshot =
-                self.with_data(|data| self.snapshot(data, hold, cause, can_splice)).ok().flatten();
+            let snapshot = || self.with_data(|data| self.snapshot(data, hold, cause, can_splice));
+            let snapshot = self.between_transactions(snapshot).await.ok().flatten();
             let (version, covers) =
                 snapshot.map(|Snapshot { version, covers }| (version, covers)).unzip();
             match turn.commit(vec![access.write(&self.address, Some(revision), version)]).await {
                 Ok(Some(applied)) => {
                     (hold.revision, hold.can_splice) = (Some(applied.revision), true);
+                    self.status.send_if_modified(|status| status.save_error.take().is_some());
                     if let Some((covers, version)) = covers.zip(applied.versions.first()) {
-                        self.note_durable(hold, covers, *version);
+                        self.note_durable(hold, covers, *version).await;
                     }
                     return Ok(());
                 }
@@ -219,16 +224,14 @@ impl SessionState {
         Some(Snapshot { version: NewVersion { content, annotations }, covers })
     }
 
-    fn note_durable(&self, hold: &mut Hold, covers: Covered, version: u64) {
+    async fn note_durable(&self, hold: &mut Hold, covers: Covered, version: u64) {
         (hold.saved_ledger, hold.new_user_ids) = (covers.ledger, None);
         self.saved_changes.store(covers.changes, Ordering::Release);
-        if self.status().save_error.is_some() {
-            self.status.send_modify(|status| status.save_error = None);
-        }
         let mut delivered = Vec::new();
         if covers.receipts > 0 {
-            let _ = self
-                .with_data(|data| delivered.extend(data.unsaved_receipts.drain(..covers.receipts)));
+            let take =
+                |data: &mut Data| delivered.extend(data.unsaved_receipts.drain(..covers.receipts));
+            let _ = self.between_transactions(|| self.with_data(take)).await;
         }
         let delivered =
             delivered.into_iter().map(|receipt| EventKind::Delivered(Box::new(receipt)));

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Duration;
 
 use parking_lot::{Mutex, ReentrantMutex};
 use tokio::sync::watch;
@@ -14,6 +15,11 @@ use crate::players::{EventKind, Player, Receipt};
 use crate::record::{Address, GLOBAL_SCOPE, LedgerPosition};
 use crate::store::{Pending, Unsaved};
 use crate::value::tree::Tree;
+
+/// How long the vault's thread blocks for a transaction, and then how long it does other work.
+const TRANSACTION_WAIT: Duration = Duration::from_millis(1);
+/// How far past its deadline shutdown waits for a transaction.
+const TRANSACTION_GRACE: Duration = Duration::from_millis(250);
 
 /// Tells one join from another, within this process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -165,6 +171,17 @@ impl SessionState {
         }
     }
 
+    /// Runs `work` once no transaction is under way. The vault's thread reaches the data through
+    /// this, so that a slow callback cannot hold up the lease or other players.
+    pub(super) async fn between_transactions<R>(&self, work: impl FnOnce() -> R) -> R {
+        loop {
+            if let Some(_data) = self.data.try_lock_for(TRANSACTION_WAIT) {
+                return work();
+            }
+            tokio::time::sleep(TRANSACTION_WAIT).await;
+        }
+    }
+
     /// Runs a transaction, unless the session is frozen, and reports what it changed.
     pub(super) fn change<R, E: From<Error>>(
         &self,
@@ -201,7 +218,7 @@ impl SessionState {
     /// Ends the session, unless it has ended. Data that is not saved stays readable.
     pub(super) fn end(&self, outcome: Result<()>) {
         self.status.send_modify(|status| status.frozen = true);
-        // Waits for a transaction under way, and keeps two endings apart.
+        // Waits for a transaction under way.
         let data = self.data.lock();
         if self.status().end.is_some() {
             return;
@@ -210,13 +227,20 @@ impl SessionState {
         if let (None, Ok(mut data)) = (&unsaved, data.try_borrow_mut()) {
             *data = None;
         }
+        self.announce_end(outcome, unsaved);
+    }
+
+    /// Only the first call counts.
+    fn announce_end(&self, outcome: Result<()>, unsaved: Option<Unsaved>) {
         *self.hold.lock() = None;
         self.roster.remove(self);
-        self.emit([EventKind::Ended {
-            error: outcome.clone().err(),
-            unsaved: unsaved.map(Box::new),
-        }]);
-        self.status.send_modify(|status| status.end = Some(outcome));
+        self.status.send_modify(|status| {
+            status.end.get_or_insert_with(|| {
+                let (error, unsaved) = (outcome.clone().err(), unsaved.map(Box::new));
+                self.emit([EventKind::Ended { error, unsaved }]);
+                outcome
+            });
+        });
     }
 
     fn unsaved(&self, error: &Error) -> Option<Unsaved> {
@@ -230,8 +254,15 @@ impl SessionState {
         self.has_unsaved_changes().then(|| self.with_data(describe).ok()).flatten()
     }
 
-    /// Ends the session once the vault has stopped, and returns what it could not save.
-    pub(in crate::players) fn cut_off(&self) -> Option<Unsaved> {
+    /// Ends the session once the vault has stopped, and returns what it could not save: the data,
+    /// or an error if a callback still has it.
+    pub(in crate::players) fn cut_off(&self) -> Option<Result<Unsaved>> {
+        let Some(_data) = self.data.try_lock_for(TRANSACTION_GRACE) else {
+            let message = "the shutdown deadline came while a callback still had the data";
+            let stuck = self.refusal(ErrorKind::Closed, message);
+            self.announce_end(Err(stuck.clone()), None);
+            return Some(Err(stuck));
+        };
         let cause = self
             .status()
             .save_error
@@ -243,6 +274,6 @@ impl SessionState {
             &format!("the shutdown deadline came before the final save{cause}"),
         )));
         let error = self.status().end.clone()?.err()?;
-        self.unsaved(&error)
+        self.unsaved(&error).map(Ok)
     }
 }

@@ -157,15 +157,11 @@ impl SessionLock {
     }
 
     /// Completes when a fifth is left of the lock's own expiry or of the vault's lease: the moment
-    /// to refresh, or to stop relying on the key. Fails with `Closed` once the lock is let go.
+    /// to refresh, or to stop relying on the key. Fails with `Closed` once the lock is let go
+    /// or the vault shuts down.
     pub fn expiry_warning(&self) -> Pending<()> {
-        let (promise, pending) = Pending::promised();
         let held = self.held.clone();
-        self.held
-            .client
-            .executor
-            .spawn_background(async move { promise.keep(held.close_to_lapsing().await) });
-        pending
+        self.held.client.executor.spawn(async move { held.close_to_lapsing().await })
     }
 
     fn read_as<T: Send + 'static>(
@@ -270,7 +266,7 @@ impl Held {
         let Client { host, lease, .. } = &*self.client;
         let mut refreshes = self.refreshed.subscribe();
         loop {
-            let refreshed = *refreshes.borrow_and_update();
+            let refreshed = refreshes.borrow_and_update().filter(|_| !self.client.is_closing());
             let refreshed = refreshed.ok_or_else(|| {
                 Error::new(ErrorKind::Closed, "the lock was let go").about(&self.address)
             })?;
@@ -281,7 +277,9 @@ impl Held {
             if host.clock.uptime() >= due {
                 return Ok(());
             }
-            first_of(host.clock.sleep_until(due), async { drop(refreshes.changed().await) }).await;
+            let changed =
+                first_of(async { drop(refreshes.changed().await) }, self.client.closing());
+            first_of(host.clock.sleep_until(due), changed).await;
         }
     }
 

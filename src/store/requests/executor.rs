@@ -1,7 +1,7 @@
 //! Where tasks and callbacks run.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::Notify;
@@ -16,6 +16,7 @@ const CALLBACK_THREADS: usize = 16;
 pub(crate) struct Executor {
     runtime: Handle,
     unfinished: Arc<Unfinished>,
+    stopped: AtomicBool,
 }
 
 #[derive(Default)]
@@ -35,6 +36,10 @@ impl Drop for Counted {
     }
 }
 
+fn shut_down() -> Error {
+    Error::new(ErrorKind::Closed, "the vault has shut down")
+}
+
 impl Executor {
     /// An executor, and the runtime that the calling thread must now drive for it.
     pub(crate) fn on_this_thread() -> std::io::Result<(Self, Runtime)> {
@@ -45,7 +50,13 @@ impl Executor {
             .thread_name("playervault-callback")
             .on_thread_start(adopt_thread)
             .build()?;
-        Ok((Self { runtime: runtime.handle().clone(), unfinished: Arc::default() }, runtime))
+        let (unfinished, stopped) = Default::default();
+        Ok((Self { runtime: runtime.handle().clone(), unfinished, stopped }, runtime))
+    }
+
+    /// Records that no task will run any more.
+    pub(crate) fn note_stopped(&self) {
+        self.stopped.store(true, Ordering::Release);
     }
 
     /// Starts a task that shutdown waits for.
@@ -57,6 +68,9 @@ impl Executor {
         T: Send + 'static,
         E: From<Error> + Send + 'static,
     {
+        if self.stopped.load(Ordering::Acquire) {
+            return Pending::failed(shut_down());
+        }
         let (promise, pending) = Pending::promised();
         self.unfinished.count.fetch_add(1, Ordering::AcqRel);
         let counted = Counted(self.unfinished.clone());
@@ -81,7 +95,7 @@ impl Executor {
         callback: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T> {
         let finished = self.runtime.spawn_blocking(move || run_callback(what, callback)).await;
-        finished.map_err(|_| Error::new(ErrorKind::Closed, "the vault has shut down"))?
+        finished.map_err(|_| shut_down())?
     }
 
     pub(crate) fn unfinished(&self) -> usize {

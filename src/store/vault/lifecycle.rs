@@ -26,8 +26,9 @@ pub(crate) trait Participant: Send + Sync {
     fn begin_shutdown(&self) -> Report;
 }
 
-/// Says, once nothing runs any more, what was not saved.
-pub(crate) type Report = Box<dyn FnOnce() -> Vec<Unsaved> + Send>;
+/// Says, once nothing runs any more, what was not saved. An error stands for data that is out of
+/// reach.
+pub(crate) type Report = Box<dyn FnOnce() -> Vec<Result<Unsaved>> + Send>;
 
 type Outcome = Result<(), ShutdownError>;
 
@@ -131,6 +132,7 @@ fn serve(
         .await;
         reports
     });
+    client.executor.note_stopped();
     let unfinished = client.executor.unfinished();
     runtime.shutdown_background();
     let outcome = ShutdownError::unless_complete(

@@ -51,24 +51,28 @@ pub struct ShutdownError {
 
 impl ShutdownError {
     pub(super) fn unless_complete(
-        mut unsaved: Vec<Unsaved>,
+        reports: Vec<Result<Unsaved, Error>>,
         unfinished: usize,
     ) -> Result<(), Self> {
-        if unsaved.is_empty() && unfinished == 0 {
+        if reports.is_empty() && unfinished == 0 {
             return Ok(());
         }
+        let out_of_reach: Vec<_> =
+            reports.iter().filter_map(|report| report.as_ref().err().cloned()).collect();
+        let mut unsaved: Vec<_> = reports.into_iter().flatten().collect();
         unsaved.sort_by(|a, b| (&a.store, &a.key).cmp(&(&b.store, &b.key)));
         let mut message = format!(
             "shutdown left {} players unsaved and {unfinished} requests unfinished",
-            unsaved.len()
+            unsaved.len() + out_of_reach.len()
         );
-        for Unsaved { error, .. } in unsaved.iter().take(3) {
+        for error in out_of_reach.iter().chain(unsaved.iter().take(3).map(|record| &record.error)) {
             message += &format!("; {error}");
         }
         Err(Self { unsaved: unsaved.into(), message })
     }
 
-    /// The players who were not saved.
+    /// The players who were not saved. One whose data a callback still had is only named in the
+    /// message.
     pub fn unsaved(&self) -> &[Unsaved] {
         &self.unsaved
     }
