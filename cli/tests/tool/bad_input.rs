@@ -68,6 +68,8 @@ fn a_bad_record_is_named_by_file_and_line_and_creates_no_vault() {
         (r#"{"key":"b","value":1,"metadata":[]}"#, "must be a struct or a map"),
         (r#"{"key":"b","value":1,"store":"Q"}"#, "belongs in store \"Q\""),
         (r#"["b",1]"#, "expected a record"),
+        (r#"{"key":"b","value":NaN}"#, r#"found "NaN}""#),
+        ("// note", r#"found "// note""#),
         (&deep, "128 levels"),
     ] {
         tool.write("in.jsonl", format!("{{\"key\":\"a\",\"value\":1}}\n\n{record}"));
@@ -75,6 +77,8 @@ fn a_bad_record_is_named_by_file_and_line_and_creates_no_vault() {
         assert!(err.starts_with("error: in.jsonl: line 3: ") && err.contains(cause), "{err}");
     }
     tool.fails(1, "import P - --yes", r#"[{"key":"a","value":1}"#, "expected `,` or `]`");
+    tool.fails(1, "import P - --yes", r#"[{"key":"a","value":1},]"#, "trailing comma");
+    tool.fails(1, "import P - --yes", "\n", "standard input: it is empty");
     tool.fails(1, "import P - --yes", "[] []", "after the array");
     assert!(!tool.path("saves").exists());
 }

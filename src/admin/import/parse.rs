@@ -53,6 +53,10 @@ pub(super) fn for_each_record(
     mut text: Text<impl Read>,
     mut accept: impl FnMut((Head, Body)) -> Result<()>,
 ) -> Result<()> {
+    // More likely a failed export or download than a store without keys.
+    if text.peek()?.is_none() {
+        return Err(Error::invalid("it is empty"));
+    }
     if !skip(&mut text, '[')? {
         while text.peek()?.is_some() {
             accept(record(&mut text)?)?;
@@ -63,6 +67,9 @@ pub(super) fn for_each_record(
     while !skip(&mut text, ']')? {
         if !std::mem::take(&mut is_first) && !skip(&mut text, ',')? {
             return Err(on_line(text.line(), "expected `,` or `]` after a record of the array"));
+        }
+        if text.peek()? == Some(']') {
+            return Err(on_line(text.line(), "invalid JSON: trailing comma"));
         }
         accept(record(&mut text)?)?;
     }
@@ -82,7 +89,9 @@ fn skip(text: &mut Text<impl Read>, mark: char) -> Result<bool> {
 
 fn record(text: &mut Text<impl Read>) -> Result<(Head, Body)> {
     if text.peek()? != Some('{') {
-        return Err(on_line(text.line(), r#"expected a record, as in {"key":"ada","value":1}"#));
+        let found = excerpt(text.rest());
+        let message = format_args!(r#"expected a record, as in {{"key":"a","value":1}}, {found}"#);
+        return Err(on_line(text.line(), message));
     }
     let (line, mut last_fault) = (text.line(), None);
     loop {
@@ -99,19 +108,34 @@ fn record(text: &mut Text<impl Read>) -> Result<(Head, Body)> {
         // The buffer may end inside the record. A fault is real if more text does not move it.
         let fault = Some((error.line(), error.column()));
         if fault == last_fault || !text.read_more()? {
-            return Err(describe(&error, line));
+            return Err(describe(&error, text.rest(), line));
         }
         last_fault = fault;
     }
 }
 
-/// The parser counts lines from the start of the record, which is on `line` of the file.
-fn describe(error: &serde_json::Error, line: usize) -> Error {
+/// The parser counts lines from the start of `record`, which is on `line` of the file.
+fn describe(error: &serde_json::Error, record: &str, line: usize) -> Error {
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+    let (down, column) = (error.line().saturating_sub(1), error.column().saturating_sub(1));
     let what = if error.is_data() { "invalid record" } else { "invalid JSON" };
-    match error.line().saturating_sub(1) {
-        0 => on_line(line, format_args!("{what}: {cause}")),
-        later => on_line(line, format_args!("{what}: {cause} (noticed on line {})", line + later)),
+    let mut message = format!("{what}: {cause}");
+    if error.is_syntax()
+        && let Some(rest) = record.lines().nth(down).and_then(|text| text.get(column..))
+    {
+        message += &format!(", {}", excerpt(rest));
+    }
+    if down > 0 {
+        message += &format!(" on line {}", line + down);
+    }
+    on_line(line, message)
+}
+
+/// Shows what stands at a fault, such as a comment or `NaN`.
+fn excerpt(rest: &str) -> String {
+    match rest.lines().next() {
+        Some(line) => format!("found {:?}", line.chars().take(16).collect::<String>()),
+        None => "found the end of the line or file".into(),
     }
 }
