@@ -23,7 +23,8 @@ use crate::host::Time;
 /// It runs on threads of its own, so it works inside or outside an async runtime. When the last
 /// `Vault`, [`Store`] and [`Players`](crate::Players) are dropped, it shuts down, and that drop
 /// blocks for up to 30 seconds while it saves. Call [`shutdown`](Self::shutdown) to choose the
-/// deadline and to learn the outcome.
+/// deadline and to learn the outcome. Always call it if one of your callbacks owns such a handle,
+/// as yours may then not be the last, and the process could exit before the final saves.
 ///
 /// ```
 /// # let directory = tempfile::tempdir().unwrap();
