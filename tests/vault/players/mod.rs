@@ -1,0 +1,14 @@
+//! Live players, from join to shutdown.
+
+mod bad_values;
+mod callbacks;
+mod changes;
+mod defaults;
+mod events;
+mod failed_loads;
+mod joining;
+mod leaving;
+mod model;
+mod saving;
+mod shutdown;
+mod takeover;

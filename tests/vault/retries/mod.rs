@@ -1,0 +1,8 @@
+//! Per-key queues, and what becomes of a request when storage misbehaves.
+
+mod backoff;
+mod faults;
+mod lost_replies;
+mod order;
+mod queues;
+mod rate_limit;

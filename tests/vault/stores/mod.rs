@@ -1,0 +1,12 @@
+//! Data stores: values, transforms, versions and listings.
+
+mod bad_input;
+mod directories;
+mod keys;
+mod listings;
+mod metadata;
+mod restore;
+mod runtimes;
+mod several_keys;
+mod transforms;
+mod versions;
