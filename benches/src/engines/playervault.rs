@@ -1,0 +1,109 @@
+//! playervault, through its public API and with its default settings.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use bytes::Bytes;
+use playervault::{At, Document, Draft, Path, Pending, Players, Session, Store, Vault};
+
+use super::{Engine, Lobby, OURS, Version};
+use crate::measure::Ticket;
+use crate::records::{Change, Player, Step};
+
+const STORE: &str = "PlayerData";
+
+/// A game drains the events once a tick. This many operations stand for one.
+const OPERATIONS_PER_TICK: usize = 64;
+
+pub struct PlayerVault {
+    vault: Vault,
+    store: Store,
+}
+
+impl Engine for PlayerVault {
+    const NAME: &str = OURS;
+
+    type Input = Document;
+    type Ticket = Pending<u64>;
+
+    fn open(folder: &std::path::Path, _record_bytes: usize) -> Result<Self> {
+        let vault = Vault::open(folder)?;
+        let store = vault.store(STORE)?;
+        Ok(Self { vault, store })
+    }
+
+    fn input(encoded: Bytes) -> Result<Document> {
+        Ok(Document::from_msgpack(encoded)?)
+    }
+
+    fn save(&self, key: &str, input: Document) -> Pending<u64> {
+        self.store.write(key, Draft::new(input))
+    }
+
+    fn read(&self, key: &str, version: Version) -> Result<Option<Bytes>> {
+        let at = match version {
+            Version::Latest => At::Latest,
+            Version::Number(number) => At::Version(number),
+        };
+        let record = self.store.read(key, at).wait()?;
+        Ok(record.map(|record| Bytes::copy_from_slice(record.value.as_msgpack())))
+    }
+
+    fn join<P: Player>(&self, stored: &[P]) -> Result<impl Lobby<P>> {
+        let players = Players::builder(&self.vault, STORE).build()?;
+        let sessions: Vec<_> = (0..stored.len() as u64).map(|id| players.join(id)).collect();
+        for session in &sessions {
+            session.loaded().wait()?;
+        }
+        Ok(Sessions { players, sessions, operations: 0 })
+    }
+
+    fn close(self) -> Result<()> {
+        self.vault.shutdown(Duration::from_secs(30)).wait()?;
+        Ok(())
+    }
+}
+
+struct Sessions {
+    players: Players,
+    sessions: Vec<Session>,
+    operations: usize,
+}
+
+impl<P: Player> Lobby<P> for Sessions {
+    type Ticket = Pending<()>;
+
+    fn play(&mut self, player: usize, changes: &[P::Change]) -> Result<Pending<()>> {
+        self.operations += 1;
+        if self.operations.is_multiple_of(OPERATIONS_PER_TICK) {
+            for _event in self.players.events() {}
+        }
+        let session = &self.sessions[player];
+        for change in changes {
+            session.set(&path(&change.path()), change.value())?;
+        }
+        Ok(session.save())
+    }
+
+    fn leave(self) -> Result<()> {
+        let leaving: Vec<_> = self.sessions.into_iter().map(|session| session.leave()).collect();
+        for pending in leaving {
+            pending.wait()?;
+        }
+        Ok(())
+    }
+}
+
+fn path(steps: &[Step]) -> Path {
+    steps.iter().fold(Path::root(), |path, step| match step {
+        Step::Key(key) => path.key(key),
+        Step::Index(index) => path.index(*index),
+    })
+}
+
+impl<T: Send + 'static> Ticket for Pending<T> {
+    fn wait(self) -> Result<()> {
+        Pending::wait(self)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,36 @@
+//! playervault beside other embedded stores, on the same work in the same run.
+//!
+//! - [`records`]: what is saved, and how it changes between saves.
+//! - [`engines`]: one adapter per store. A new peer is a file there and a line in its list.
+//! - [`workloads`]: the rows. A new one is a file there and a line in its table.
+//! - [`measure`]: the timed loop, and the repeats that turn runs into medians.
+//! - [`report`]: the table, or JSON lines.
+
+mod engines;
+mod measure;
+mod options;
+mod records;
+mod report;
+mod workloads;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+
+use crate::options::Options;
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    let rows: Vec<_> = workloads::ROWS.iter().filter(|row| options.selects(row.name)).collect();
+    let names: Vec<_> = workloads::ROWS.iter().map(|row| row.name).collect();
+    ensure!(!rows.is_empty(), "the filter matches none of the workloads: {}", names.join(", "));
+
+    for row in rows {
+        let outcome = row.run(&options).context(row.name)?;
+        if options.json {
+            report::print_json(&outcome)?;
+        } else {
+            report::print_table(&outcome)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,44 @@
+//! The timed loop, and the repeats that turn runs into medians.
+
+mod disk;
+mod driver;
+mod rounds;
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::engines::Engine;
+
+pub use disk::bytes_on_disk;
+pub use driver::{IN_FLIGHT, Ticket, Timing, drive};
+pub use rounds::{Summary, compete};
+
+/// Work that any engine can do.
+pub trait Workload {
+    /// Does the untimed preparation that all runs of `E` can share.
+    fn trial<E: Engine>(&self) -> Result<Trial<'_>>;
+}
+
+/// One run in an empty folder, including the check of what it stored.
+pub type Trial<'a> = Box<dyn Fn(&Path) -> Result<Sample> + 'a>;
+
+/// An engine that is ready to run a workload.
+pub struct Entrant<'a> {
+    pub engine: &'static str,
+    trial: Trial<'a>,
+}
+
+impl<'a> Entrant<'a> {
+    pub fn new<E: Engine>(workload: &'a impl Workload) -> Result<Self> {
+        Ok(Self { engine: E::NAME, trial: workload.trial::<E>()? })
+    }
+}
+
+/// What one run measured.
+#[derive(Clone, Copy, Debug)]
+pub struct Sample {
+    pub timing: Timing,
+    /// After closing.
+    pub disk_bytes: u64,
+}

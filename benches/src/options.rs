@@ -1,0 +1,48 @@
+//! The command line.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::Parser;
+
+/// Measures playervault beside other embedded stores.
+#[derive(Debug, Parser)]
+#[command(bin_name = "cargo bench --manifest-path benches/Cargo.toml --")]
+pub struct Options {
+    /// One short run of each engine: a smoke test, too short to include periodic costs
+    #[arg(long)]
+    pub quick: bool,
+
+    /// Print lines of {"workload","engine","metric","value"} instead of tables
+    #[arg(long)]
+    pub json: bool,
+
+    /// Take records from the JSON files in this folder; each workload uses those near its size
+    #[arg(long, value_name = "DIR")]
+    pub saves: Option<PathBuf>,
+
+    /// The seed of every record, change and order of keys
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub seed: u64,
+
+    /// Run each engine this many times, for steadier medians [default: 2 or 3, by workload]
+    #[arg(long, value_name = "N")]
+    pub rounds: Option<NonZeroUsize>,
+
+    /// Run only this engine, as for profiling it
+    #[arg(long, value_name = "NAME")]
+    pub engine: Option<String>,
+
+    /// Run only the workloads whose name contains this
+    filter: Option<String>,
+
+    /// Cargo passes this to every benchmark.
+    #[arg(long = "bench", hide = true)]
+    _bench: bool,
+}
+
+impl Options {
+    pub fn selects(&self, workload: &str) -> bool {
+        self.filter.as_deref().is_none_or(|filter| workload.contains(filter))
+    }
+}

@@ -1,0 +1,7 @@
+//! Results go to standard output, a workload at a time. Progress goes to standard error.
+
+mod json;
+mod table;
+
+pub use json::print_json;
+pub use table::print_table;

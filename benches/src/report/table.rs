@@ -1,0 +1,59 @@
+//! A Markdown table per workload, for people.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use comfy_table::{CellAlignment, Table, presets};
+
+use crate::engines::OURS;
+use crate::measure::Summary;
+use crate::workloads::Outcome;
+
+pub fn print_table(outcome: &Outcome) -> Result<()> {
+    let mut table = Table::new();
+    table.load_style(presets::ASCII_MARKDOWN);
+    table.set_header(["engine", "ops/s", "p99 ms", "disk MB", "ops a run", "runs"]);
+    for summary in &outcome.engines {
+        table.add_row([
+            summary.engine.to_owned(),
+            format!("{:.0}", summary.ops_per_s),
+            format!("{:.2}", summary.p99.as_secs_f64() * 1e3),
+            format!("{:.1}", summary.disk_bytes as f64 / 1e6),
+            summary.operations.to_string(),
+            summary.runs.to_string(),
+        ]);
+    }
+    if let Some(ratios) = ratios(&outcome.engines) {
+        table.add_row(ratios);
+    }
+    for column in table.column_iter_mut().skip(1) {
+        column.set_cell_alignment(CellAlignment::Right);
+    }
+
+    let Outcome { workload, record_bytes, lz4_ratio, .. } = outcome;
+    writeln!(
+        io::stdout(),
+        "\n{workload}: records of {record_bytes} bytes, {lz4_ratio:.2} of that under lz4\n\n{table}\n"
+    )?;
+    Ok(())
+}
+
+/// Our figures over the best peer's, column by column.
+fn ratios(engines: &[Summary]) -> Option<[String; 4]> {
+    let ours = engines.iter().find(|summary| summary.engine == OURS)?;
+    let peers = || engines.iter().filter(|summary| summary.engine != OURS);
+    let ops_per_s = peers().map(|peer| peer.ops_per_s).reduce(f64::max)?;
+    let p99 = peers().map(|peer| peer.p99).min()?;
+    // Sizes compare only for the same history.
+    let disk = peers()
+        .filter(|peer| peer.operations == ours.operations)
+        .map(|peer| peer.disk_bytes)
+        .min()
+        .map(|bytes| format!("{:.3}x", ours.disk_bytes as f64 / bytes as f64));
+    Some([
+        "ours / best peer".to_owned(),
+        format!("{:.2}x", ours.ops_per_s / ops_per_s),
+        format!("{:.2}x", ours.p99.div_duration_f64(p99)),
+        disk.unwrap_or_default(),
+    ])
+}

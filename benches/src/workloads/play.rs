@@ -1,0 +1,107 @@
+//! `play-*`: live players change three fields and save durably. Encoding is part of the work.
+
+use anyhow::{Result, bail, ensure};
+use fastrand::Rng;
+
+use super::population::{HISTORY_CHECK_STRIDE, PLAYERS, Population};
+use super::schedule;
+use crate::engines::{Engine, Lobby, OURS, Version};
+use crate::measure::{Timing, Trial, Workload, drive};
+use crate::records::Player;
+
+pub struct Play<'a, P: Player> {
+    population: &'a Population<P>,
+    script: Vec<Turn<P>>,
+    /// Peers play only this much of the script.
+    peer_turns: usize,
+}
+
+struct Turn<P: Player> {
+    player: usize,
+    changes: [P::Change; 3],
+}
+
+impl<'a, P: Player> Play<'a, P> {
+    pub fn new(
+        population: &'a Population<P>,
+        saves_per_key: usize,
+        our_saves_per_key: usize,
+        rng: &mut Rng,
+    ) -> Self {
+        let mut players = population.players.clone();
+        let script = schedule::turns(our_saves_per_key.max(saves_per_key), rng)
+            .into_iter()
+            .map(|player| Turn { player, changes: players[player].play(rng) })
+            .collect();
+        Self { population, script, peer_turns: saves_per_key * PLAYERS }
+    }
+
+    fn play(&self, engine: &impl Engine, script: &[Turn<P>]) -> Result<Timing> {
+        let mut lobby = engine.join(&self.population.players)?;
+        let timing = drive(script.iter(), |turn| lobby.play(turn.player, &turn.changes))?;
+        lobby.leave()?;
+        Ok(timing)
+    }
+
+    fn check(&self, engine: &impl Engine, script: &[Turn<P>]) -> Result<()> {
+        let mut histories = vec![Vec::new(); PLAYERS];
+        for turn in script {
+            histories[turn.player].push(&turn.changes);
+        }
+        for (player, turns) in histories.iter().enumerate() {
+            let mut expected = self.population.players[player].clone();
+            turns.iter().copied().flatten().for_each(|change| expected.apply(change));
+            let key = &self.population.keys[player];
+            ensure!(
+                self.read(engine, player, Version::Latest)? == expected,
+                "the latest {key} differs"
+            );
+            if player.is_multiple_of(HISTORY_CHECK_STRIDE) {
+                // Every save must have made a version, on top of the first.
+                self.read(engine, player, Version::Number(turns.len() as u64 + 1))?;
+                // A different age for each, spread over the whole history.
+                self.check_old(engine, player, &turns[..=player * turns.len() / PLAYERS])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks the version that the last of `turns` should have made.
+    ///
+    /// An autosave between two changes of a turn adds a version, so an earlier state is right too,
+    /// as long as every version holds at least one change.
+    fn check_old(
+        &self,
+        engine: &impl Engine,
+        player: usize,
+        turns: &[&[P::Change; 3]],
+    ) -> Result<()> {
+        let version = Version::Number(turns.len() as u64 + 1);
+        let stored = self.read(engine, player, version)?;
+        let mut state = self.population.players[player].clone();
+        for (applied, change) in (1..).zip(turns.iter().copied().flatten()) {
+            state.apply(change);
+            if applied >= turns.len() && state == stored {
+                return Ok(());
+            }
+        }
+        bail!("{} differs at {version:?}", self.population.keys[player])
+    }
+
+    fn read(&self, engine: &impl Engine, player: usize, version: Version) -> Result<P> {
+        Ok(rmp_serde::from_slice(&self.population.read(engine, player, version)?)?)
+    }
+}
+
+impl<P: Player> Workload for Play<'_, P> {
+    fn trial<E: Engine>(&self) -> Result<Trial<'_>> {
+        let script = if E::NAME == OURS { &self.script } else { &self.script[..self.peer_turns] };
+        Ok(Box::new(move |folder| {
+            self.population.run::<E>(
+                folder,
+                |engine| self.play(engine, script),
+                |engine| self.check(engine, script),
+            )
+        }))
+    }
+}
