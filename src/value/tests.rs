@@ -260,6 +260,13 @@ fn a_new_numeric_key_takes_the_type_of_its_siblings_or_must_say() {
 }
 
 #[test]
+fn a_malformed_path_is_an_error_whatever_is_stored() {
+    for path in ["a//b", "a/", "a/~x"] {
+        assert_eq!(json("{}").get(path).unwrap_err().kind(), ErrorKind::InvalidInput, "{path}");
+    }
+}
+
+#[test]
 fn dropping_an_item_is_one_change() {
     let patch =
         json(r#"[{"id":1},{"id":2},{"id":3,"n":1}]"#).diff(&json(r#"[{"id":2},{"id":3,"n":2}]"#));

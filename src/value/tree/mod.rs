@@ -85,14 +85,16 @@ impl Tree {
     }
 
     fn find(&mut self, path: &str) -> Result<Option<&mut Node>> {
-        let mut node = self.holder.child_mut(0);
+        let mut node = Some(self.holder.child_mut(0));
+        // Goes on past a missing part, so that a malformed path is an error whatever is stored.
         for segment in Segments::of(path) {
             let segment = segment.map_err(|error| at_path(error, path))?;
-            let Some(container) = node.open() else { return Ok(None) };
-            let Some(index) = container.position(&segment) else { return Ok(None) };
-            node = container.child_mut(index);
+            node = node.and_then(Node::open).and_then(|container| {
+                let index = container.position(&segment)?;
+                Some(container.child_mut(index))
+            });
         }
-        Ok(Some(node))
+        Ok(node)
     }
 
     fn change(&mut self, path: &str, intent: Intent<'_>) -> Result<()> {
