@@ -25,7 +25,7 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub seed: u64,
 
-    /// Run each engine this many times, for steadier medians [default: 2 or 3, by workload]
+    /// Run each engine this many times, for steadier medians [default: 3 or 7, by workload]
     #[arg(long, value_name = "N")]
     pub rounds: Option<NonZeroUsize>,
 

@@ -8,19 +8,22 @@ use super::{Splices, SplicesBuilder};
 
 /// Bytes that must agree for the two sides to count as lined up.
 const MATCH: usize = 16;
+/// A match this long is more than the field names of an item.
+const LONG_MATCH: usize = 96;
 /// How far a changed number or word is looked past.
 const NEAR: usize = 24;
 /// How far an added or dropped item is looked past.
-const WINDOW: usize = 1024;
+const WINDOW: usize = 384;
 
 /// The splices from `old` to `new`, or `None` if they would take more than `budget` bytes.
 pub(crate) fn compare(old: &[u8], new: &[u8], budget: usize) -> Option<Splices> {
+    warm_up(old, new);
     let mut out = SplicesBuilder::new();
     let mut blocks = None;
     let (mut old_at, mut new_at) = (0, 0);
-    // Matches in a row that ended at once. Records repeat their field names, so a short match
-    // may have lined up two different items.
-    let mut short_matches = 0;
+    // Literal bytes since the last long match. Records repeat their field names, so a run of
+    // short matches may be lining up two different items.
+    let mut astray = 0;
     loop {
         let same = common_prefix(&old[old_at..], &new[new_at..]);
         out.seek(old_at);
@@ -29,24 +32,22 @@ pub(crate) fn compare(old: &[u8], new: &[u8], budget: usize) -> Option<Splices> 
         if new_at == new.len() {
             return Some(out.finish()).filter(|splices| splices.encoded.len() <= budget);
         }
-        short_matches = if same < 128 { short_matches + 1 } else { 0 };
+        if same >= LONG_MATCH {
+            astray = 0;
+        }
         let (old_rest, new_rest) = (&old[old_at..], &new[new_at..]);
         let room = budget.checked_sub(out.encoded.len())?;
 
-        let shifted =
-            || (short_matches % 8 == 3).then(|| line_up_shifted(old_rest, new_rest)).flatten();
-        let close_by = (short_matches % 32 != 31)
-            .then(|| {
-                shifted()
-                    .or_else(|| line_up_near(old_rest, new_rest))
-                    .or_else(|| line_up_shifted(old_rest, new_rest))
-            })
-            .flatten()
-            .map(|(dropped, added)| (old_at + dropped, added));
-        let found = close_by.or_else(|| {
-            if new_rest.len() < BLOCK {
-                return None;
-            }
+        let near = || line_up_near(old_rest, new_rest);
+        let shifted = || line_up_shifted(old_rest, new_rest);
+        let close_by = match astray {
+            0..48 => near().or_else(shifted),
+            48..160 => shifted().or_else(near),
+            _ => None,
+        };
+        let found = close_by.map(|(dropped, added)| (old_at + dropped, added)).or_else(|| {
+            astray = 0;
+            new_rest.first_chunk::<BLOCK>()?;
             blocks.get_or_insert_with(|| Blocks::of(old)).find(old, new_rest, room)
         });
         let (resume, added) = found.unwrap_or((old.len(), new_rest.len()));
@@ -54,8 +55,17 @@ pub(crate) fn compare(old: &[u8], new: &[u8], budget: usize) -> Option<Splices> 
             return None;
         }
         out.insert(&new_rest[..added]);
+        astray += added + 1;
         (old_at, new_at) = (resume, new_at + added);
     }
+}
+
+/// Reads one byte of each cache line at the start of both sides. These loads overlap, where the
+/// comparison would wait for memory again after every difference. Further in, the processor's own
+/// prefetching has caught on.
+fn warm_up(old: &[u8], new: &[u8]) {
+    let lines = old.iter().step_by(64).zip(new.iter().step_by(64)).take(128);
+    std::hint::black_box(lines.fold(0, |bits, (old, new)| bits | old | new));
 }
 
 fn common_prefix(a: &[u8], b: &[u8]) -> usize {
@@ -91,8 +101,12 @@ fn line_up_near(old: &[u8], new: &[u8]) -> Option<(usize, usize)> {
 /// The same after something was added or dropped: looks for what follows on one side a little
 /// further on in the other.
 fn line_up_shifted(old: &[u8], new: &[u8]) -> Option<(usize, usize)> {
+    // Longer than a run of field names.
+    const PROBE: usize = 48;
     let search = |haystack: &[u8], needle: &[u8]| {
-        memchr::memmem::find(&haystack[..haystack.len().min(WINDOW)], needle.get(..BLOCK + MATCH)?)
+        let (start, probe) = (needle.first_chunk::<8>()?, needle.get(..PROBE)?);
+        let mut places = haystack.windows(PROBE).take(WINDOW);
+        places.position(|there| there.starts_with(start) && there == probe)
     };
     let dropped = search(old, new).map(|dropped| (dropped, 0));
     dropped.or_else(|| search(new, old).map(|added| (0, added)))

@@ -160,6 +160,42 @@ fn a_small_change_to_a_large_value_is_a_small_splice() {
     assert!(tree.take_splices().encoded.len() < 48);
 }
 
+#[cfg(feature = "server")]
+#[test]
+fn splices_track_a_long_array() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut model: Vec<[u32; 1]> = (0..100).map(|n| [n]).collect();
+    let mut saved = Document::encode(&model).unwrap().as_msgpack().to_vec();
+    let mut tree = super::tree::Tree::new(&Document::encode(&model).unwrap(), Limits::MAX);
+    for _ in 0..3000 {
+        let (index, n) = (rng.usize(..model.len()), rng.u32(..) >> rng.u32(..32));
+        match rng.u8(..5) {
+            0 => {
+                model.push([n]);
+                tree.push("", &Document::encode(&[n]).unwrap()).unwrap();
+            }
+            1 if model.len() > 1 => {
+                model.remove(index);
+                tree.remove(&index.to_string()).unwrap();
+            }
+            2 => {
+                let savepoint = tree.savepoint();
+                tree.remove(&index.to_string()).unwrap();
+                tree.roll_back(savepoint);
+            }
+            _ => {
+                model[index] = [n];
+                tree.set(&format!("{index}/0"), &Document::encode(&n).unwrap()).unwrap();
+            }
+        }
+        if rng.bool() {
+            let splices = tree.take_splices();
+            saved = crate::delta::rebuild(&saved, &[&splices.encoded], splices.len).unwrap();
+            assert_eq!(saved, Document::encode(&model).unwrap().as_msgpack());
+        }
+    }
+}
+
 #[test]
 fn json_keeps_the_edges_exactly() {
     let text = r#"{"max":18446744073709551615,"min":-9223372036854775808,"one":1.0,"tiny":5e-324,"map":{},"list":[],"bytes":{"$bytes":"AP8="},"ints":{"$map":[[7,"a"]]},"plain":{"$map":3}}"#;

@@ -28,7 +28,8 @@ impl Token<'_> {
 }
 
 /// Takes the next token off `input`. `None` if it is cut short or of an extension type.
-#[inline]
+// Always inlined, so that a caller that only skips does not pay for building the token.
+#[inline(always)]
 pub(super) fn take_token<'a>(input: &mut &'a [u8]) -> Option<Token<'a>> {
     macro_rules! number {
         ($type:ty) => {{

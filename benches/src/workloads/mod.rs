@@ -21,19 +21,19 @@ pub const ROWS: &[Row] = &[
     Row {
         name: "save-4k",
         record_bytes: 4 << 10,
-        rounds: 3,
+        rounds: 7,
         kind: Kind::Save { saves_per_key: 70 },
     },
     Row {
         name: "save-64k",
         record_bytes: 64 << 10,
-        rounds: 2,
+        rounds: 3,
         kind: Kind::Save { saves_per_key: 40 },
     },
     Row {
         name: "play-64k",
         record_bytes: 64 << 10,
-        rounds: 2,
+        rounds: 3,
         kind: Kind::Play { saves_per_key: 40, our_saves_per_key: 140 },
     },
 ];
@@ -44,7 +44,7 @@ const QUICK_DIVISOR: usize = 14;
 pub struct Row {
     pub name: &'static str,
     record_bytes: usize,
-    /// The default, chosen to keep the whole benchmark to about three minutes.
+    /// The default, chosen to keep the whole benchmark to about five minutes.
     rounds: usize,
     kind: Kind,
 }

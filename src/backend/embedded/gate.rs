@@ -9,8 +9,9 @@ use std::mem;
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::{Notify, oneshot};
 
+use super::publish::Answer;
 use super::stage::Staged;
-use crate::backend::{Applied, Commit};
+use crate::backend::Commit;
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::Address;
 
@@ -34,7 +35,8 @@ struct State {
 pub(super) struct Submitted {
     pub(super) staged: Staged,
     pub(super) keys: Keys,
-    pub(super) reply: oneshot::Sender<Result<Applied>>,
+    /// `None` once it has been answered.
+    pub(super) reply: Option<oneshot::Sender<Answer>>,
 }
 
 pub(super) type Keys = smallvec::SmallVec<[Address; 1]>;
@@ -104,13 +106,17 @@ impl Gate {
 
 impl Claim<'_> {
     /// Hands the commit and its keys to the writer, which the caller must then wake.
-    pub(super) fn submit(mut self, staged: Staged) -> Result<oneshot::Receiver<Result<Applied>>> {
+    pub(super) fn submit(mut self, staged: Staged) -> Result<oneshot::Receiver<Answer>> {
         let (reply, written) = oneshot::channel();
         let mut state = self.gate.state.lock();
         if state.closed {
             return Err(closed());
         }
-        state.waiting.push_back(Submitted { staged, keys: mem::take(&mut self.keys), reply });
+        state.waiting.push_back(Submitted {
+            staged,
+            keys: mem::take(&mut self.keys),
+            reply: Some(reply),
+        });
         Ok(written)
     }
 }

@@ -9,10 +9,6 @@ use crate::host::Time;
 use crate::record::{Lock, Revision, VersionInfo};
 
 #[derive(Debug, Serialize, Deserialize)]
-#[expect(
-    clippy::large_enum_variant,
-    reason = "heads live briefly on the stack; the index keeps them encoded"
-)]
 pub(super) enum Head {
     Record(RecordHead),
     Entry(EntryHead),
@@ -23,7 +19,7 @@ pub(super) struct RecordHead {
     pub(super) revision: Revision,
     pub(super) time: Time,
     pub(super) lock: Option<Lock>,
-    pub(super) latest: Option<Latest>,
+    pub(super) latest: Option<Box<Latest>>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -73,35 +69,35 @@ impl Latest {
         self.below.iter().nth_back(1).filter(|_| self.next_merges()).map(|rung| rung.location)
     }
 
-    fn after(previous: Option<Self>, version: LoggedVersion, location: Location) -> Self {
-        let mut next = Self {
-            info: version.info,
-            top: Rung { height: 0, location },
-            below: SmallVec::new(),
-            chain: Chain::default(),
-        };
-        let Some(mut previous) = previous else { return next };
-        if previous.next_merges() {
-            previous.below.pop();
-            next.top.height = previous.top.height + 1;
+    fn first(version: LoggedVersion, location: Location) -> Self {
+        let top = Rung { height: 0, location };
+        Self { info: version.info, top, below: SmallVec::new(), chain: Chain::default() }
+    }
+
+    fn advance(&mut self, version: LoggedVersion, location: Location) {
+        let height = if self.next_merges() {
+            self.below.pop();
+            self.top.height + 1
         } else {
-            previous.below.push(previous.top);
-        }
-        next.below = previous.below;
-        if let Form::Delta { .. } = version.form {
-            next.chain = Chain {
-                deltas: previous.chain.deltas + 1,
-                bytes: previous.chain.bytes + u64::from(location.len),
-            };
-        }
-        next
+            self.below.push(self.top);
+            0
+        };
+        self.top = Rung { height, location };
+        self.info = version.info;
+        self.chain = match version.form {
+            Form::Delta { .. } => Chain {
+                deltas: self.chain.deltas + 1,
+                bytes: self.chain.bytes + u64::from(location.len),
+            },
+            _ => Chain::default(),
+        };
     }
 }
 
 impl Head {
     pub(super) fn latest(&self) -> Option<&Latest> {
         match self {
-            Head::Record(record) => record.latest.as_ref(),
+            Head::Record(record) => record.latest.as_deref(),
             Head::Entry(_) => None,
         }
     }
@@ -120,8 +116,12 @@ impl Head {
                     _ => RecordHead { revision, time, ..RecordHead::default() },
                 };
                 lock.apply(&mut head.lock);
-                if let Some(version) = version {
-                    head.latest = Some(Latest::after(head.latest, version, location));
+                match (version, &mut head.latest) {
+                    (Some(version), Some(latest)) => latest.advance(*version, location),
+                    (Some(version), none) => {
+                        *none = Some(Box::new(Latest::first(*version, location)))
+                    }
+                    (None, _) => {}
                 }
                 (head.lock.is_some() || head.latest.is_some()).then_some(Head::Record(head))
             }

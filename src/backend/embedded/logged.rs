@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::corrupt;
 use super::log::{Location, Segments};
 use crate::backend::CommitId;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::host::Time;
 use crate::record::{Address, LockChange, Revision, VersionInfo};
 
@@ -23,11 +23,10 @@ pub(super) struct Logged {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-#[expect(clippy::large_enum_variant, reason = "the large variant is the usual one")]
 pub(super) enum Change {
     Record {
         lock: LockChange,
-        version: Option<LoggedVersion>,
+        version: Option<Box<LoggedVersion>>,
     },
     /// The body is the entry's value.
     PutEntry {
@@ -67,14 +66,42 @@ pub(super) enum Expiry {
 impl Logged {
     pub(super) fn version(&self) -> Option<&LoggedVersion> {
         match &self.change {
-            Change::Record { version, .. } => version.as_ref(),
+            Change::Record { version, .. } => version.as_deref(),
             _ => None,
         }
     }
 }
 
-pub(super) fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
-    postcard::to_extend(value, Vec::with_capacity(160)).map_err(Error::invalid)
+/// Appends `value` to `out`.
+pub(super) fn encode(value: &impl Serialize, out: &mut Vec<u8>) {
+    // Our types are plain data of known lengths, and a `Vec` takes any number of bytes.
+    let _ = postcard::serialize_with_flavor(value, Appending(out));
+}
+
+struct Appending<'a>(&'a mut Vec<u8>);
+
+impl postcard::ser_flavors::Flavor for Appending<'_> {
+    type Output = ();
+
+    #[inline]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    #[inline]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        // Most fields are short numbers, for which a call to memcpy costs more than the rest.
+        match bytes.len() {
+            ..=10 => bytes.iter().for_each(|byte| self.0.push(*byte)),
+            _ => self.0.extend_from_slice(bytes),
+        }
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
 }
 
 pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {

@@ -1,7 +1,7 @@
 //! The embedded backend: a checksummed log, with sled as a disposable index over it.
 //!
 //! A commit is checked and encoded by its caller (`stage`), waits at the `gate`, and is appended
-//! and synced with others by the `writer`, which only then shows it in the `index`.
+//! and synced with others by the `writer`. Only then does it show in the `index` (`publish`).
 //! `docs/storage.md` gives the format and the crash argument.
 
 mod directory;
@@ -12,6 +12,7 @@ mod index;
 mod lanes;
 mod log;
 mod logged;
+mod publish;
 mod recovery;
 mod stage;
 mod versions;
@@ -69,6 +70,7 @@ struct Engine {
     index: Arc<Index>,
     versions: Versions,
     gate: Gate,
+    publisher: publish::Publisher,
     last_revision: AtomicU64,
     /// Leases up to this revision belong to an earlier owner of the directory.
     revision_at_open: Revision,
@@ -109,6 +111,7 @@ impl Embedded {
             segments,
             index: Arc::new(index),
             gate: Gate::default(),
+            publisher: publish::Publisher::default(),
             last_revision: AtomicU64::new(revision_at_open.0),
             revision_at_open,
         });
@@ -172,7 +175,7 @@ impl Engine {
         }
         self.gate.wake_writer();
         let stopped = |_| Error::new(ErrorKind::OutcomeUnknown, "the log writer stopped");
-        written.await.map_err(stopped)?.map(Verdict::Applied)
+        written.await.map_err(stopped)?.accept().map(Verdict::Applied)
     }
 }
 

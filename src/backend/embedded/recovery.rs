@@ -40,7 +40,8 @@ pub(super) fn recover(
         replay(&segments, from, end, |meta, location| {
             let logged: Logged = logged::decode(meta)?;
             let old = index.get(&logged.address)?;
-            index.publish([Durable { logged, old, location }], end)
+            index.publish([Durable { logged, old, location }], end);
+            Ok(())
         })?;
         Appender::new(segments.clone(), end, settings.segment_bytes)
     };

@@ -92,7 +92,8 @@ pub(super) fn stage(engine: &Engine, commit: &Commit) -> Result<Outcome> {
         };
         let logged =
             Logged { address: write.address.clone(), commit: commit.id, revision, time, change };
-        let meta = logged::encode(&logged)?;
+        let mut meta = Vec::with_capacity(160);
+        logged::encode(&logged, &mut meta);
         staged.bytes += meta.len() + body.len();
         if staged.bytes > MAX_COMMIT_BYTES {
             return Err(Error::invalid(format_args!(
@@ -114,7 +115,7 @@ fn next_version(
     new: &NewVersion,
     latest: Option<&Latest>,
     time: Time,
-) -> Result<(LoggedVersion, Bytes, Option<Document>)> {
+) -> Result<(Box<LoggedVersion>, Bytes, Option<Document>)> {
     let size = match &new.content {
         Content::Full(value) => Some(value.as_msgpack().len() as u32),
         Content::Splices(_) if write.revision.is_none() => {
@@ -130,5 +131,5 @@ fn next_version(
         previous: latest.map(|latest| latest.top.location),
         jump: latest.and_then(Latest::next_jump),
     };
-    Ok((version, packed.body, packed.value))
+    Ok((Box::new(version), packed.body, packed.value))
 }

@@ -1,4 +1,4 @@
-//! The one thread that writes the log: append a group, sync, show it, acknowledge it.
+//! The one thread that writes the log: it appends each group, syncs it, and hands it over.
 
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -6,8 +6,8 @@ use std::thread::{self, JoinHandle};
 use super::Engine;
 use super::disk::io_error;
 use super::gate::Submitted;
-use super::index::Durable;
 use super::log::{Appender, RecordBytes};
+use super::publish::Written;
 use crate::error::Result;
 
 struct Writer {
@@ -31,29 +31,13 @@ pub(super) fn spawn(engine: Arc<Engine>, appender: Appender) -> Result<JoinHandl
 }
 
 impl Writer {
-    fn write(&mut self, mut group: Vec<Submitted>) {
-        let outcome = self.append_and_publish(&mut group);
-        self.engine.gate.release(group.iter().flat_map(|commit| &commit.keys));
-        for Submitted { staged, reply, .. } in group {
-            // The commit stands whether or not anyone still waits for it.
-            let _ = reply.send(outcome.clone().map(|()| staged.applied));
-        }
-    }
-
-    fn append_and_publish(&mut self, group: &mut [Submitted]) -> Result<()> {
-        let records = group.iter().flat_map(|commit| &commit.staged.records);
+    fn write(&mut self, commits: Vec<Submitted>) {
+        let records = commits.iter().flat_map(|commit| &commit.staged.records);
         let bytes: Vec<_> =
             records.map(|record| RecordBytes { meta: &record.meta, body: &record.body }).collect();
-        let locations = self.appender.append(&bytes)?;
-
-        let records = group.iter_mut().flat_map(|commit| commit.staged.records.drain(..));
-        let durable = records.zip(locations).map(|(record, location)| {
-            if record.logged.version().is_some() {
-                self.engine.versions.remember(&record.logged.address, location, record.value);
-            }
-            Durable { logged: record.logged, old: record.old, location }
-        });
-        self.engine.index.publish(durable, self.appender.end())
+        let outcome =
+            self.appender.append(&bytes).map(|locations| (locations, self.appender.end()));
+        self.engine.hand_over(Written { commits, outcome });
     }
 
     fn start_checkpoint_if_due(&mut self) {
@@ -69,6 +53,7 @@ impl Writer {
     }
 
     fn close(mut self) {
+        self.engine.publish_waiting();
         if let Err(error) = self.appender.close() {
             tracing::warn!(%error, "the log was not closed cleanly; the next open will recover it");
         }

@@ -74,11 +74,12 @@ impl Executor {
         let (promise, pending) = Pending::promised();
         self.unfinished.count.fetch_add(1, Ordering::AcqRel);
         let counted = Counted(self.unfinished.clone());
-        // Boxed once here, as tokio would otherwise copy a large future several times.
-        let task = Box::pin(task);
         self.spawn_background(async move {
-            promise.keep(task.await);
-            drop(counted);
+            if promise.fill(task.await) {
+                // Lets the rest of the group finish, so that the caller wakes once and not for each.
+                tokio::task::yield_now().await;
+            }
+            drop((promise, counted));
         });
         pending
     }

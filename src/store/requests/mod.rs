@@ -91,7 +91,10 @@ impl Client {
         Work: Future<Output = Result<T, E>> + Send,
     {
         match Ticket::take(self, keys, class) {
-            Ok(ticket) => self.executor.spawn(async move { work(ticket.turn().await?).await }),
+            // The work's large future is made on the vault's thread, so that little crosses over.
+            Ok(ticket) => {
+                self.executor.spawn(async move { Box::pin(work(ticket.turn().await?)).await })
+            }
             Err(refused) => Pending::failed(refused),
         }
     }

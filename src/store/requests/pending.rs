@@ -1,10 +1,10 @@
 //! The result of a request that is already under way.
 
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
 
-// Not tokio's channel, which can stall when it is blocked on inside a tokio task.
-use futures_channel::oneshot;
+use parking_lot::Mutex;
 
 use super::callbacks::in_callback;
 use crate::error::{Error, ErrorKind};
@@ -13,24 +13,47 @@ use crate::error::{Error, ErrorKind};
 /// [`try_take`](Self::try_take) it from a tick loop. It works with any async runtime, or none.
 ///
 /// Dropping it cancels nothing.
-#[derive(Debug)]
 #[must_use = "the request runs anyway, but its error would go unnoticed; use `drop` to say so"]
-pub struct Pending<T, E = Error>(Option<oneshot::Receiver<Result<T, E>>>);
+pub struct Pending<T, E = Error>(Option<Arc<Mutex<Slot<T, E>>>>);
 
-/// The other end of a [`Pending`].
-pub(crate) struct Promise<T, E>(oneshot::Sender<Result<T, E>>);
+/// The other end of a [`Pending`]. The waiter is woken when this is dropped, which lets the
+/// results of a whole group be filled in before their caller wakes for the first.
+pub(crate) struct Promise<T, E>(Arc<Mutex<Slot<T, E>>>);
+
+struct Slot<T, E> {
+    outcome: Option<Result<T, E>>,
+    /// Nothing more will come.
+    abandoned: bool,
+    waiter: Option<Waker>,
+}
 
 impl<T, E> Promise<T, E> {
+    /// Makes the outcome available, and returns whether anyone has to be woken for it.
+    pub(super) fn fill(&self, outcome: Result<T, E>) -> bool {
+        let mut slot = self.0.lock();
+        slot.outcome = Some(outcome);
+        slot.waiter.is_some()
+    }
+
     pub(crate) fn keep(self, outcome: Result<T, E>) {
-        // Nobody has to be waiting.
-        let _ = self.0.send(outcome);
+        self.fill(outcome);
+    }
+}
+
+impl<T, E> Drop for Promise<T, E> {
+    fn drop(&mut self) {
+        let mut slot = self.0.lock();
+        slot.abandoned = true;
+        let waiter = slot.waiter.take();
+        drop(slot);
+        waiter.into_iter().for_each(Waker::wake);
     }
 }
 
 impl<T, E: From<Error>> Pending<T, E> {
     pub(crate) fn promised() -> (Promise<T, E>, Self) {
-        let (sender, receiver) = oneshot::channel();
-        (Promise(sender), Self(Some(receiver)))
+        let slot = Arc::new(Mutex::new(Slot { outcome: None, abandoned: false, waiter: None }));
+        (Promise(slot.clone()), Self(Some(slot)))
     }
 
     pub(crate) fn ready(outcome: Result<T, E>) -> Self {
@@ -55,14 +78,21 @@ impl<T, E: From<Error>> Pending<T, E> {
     /// The result if the request is done, without waiting. It is given once; later calls
     /// return `None`.
     pub fn try_take(&mut self) -> Option<Result<T, E>> {
-        let outcome = self.0.as_mut()?.try_recv().unwrap_or_else(|_| Some(Err(cut_short())))?;
-        self.0 = None;
-        Some(outcome)
+        self.take_or_wait(None)
     }
-}
 
-fn cut_short<E: From<Error>>() -> E {
-    Error::new(ErrorKind::OutcomeUnknown, "the vault shut down before the request finished").into()
+    fn take_or_wait(&mut self, waiter: Option<&Waker>) -> Option<Result<T, E>> {
+        let mut slot = self.0.as_ref()?.lock();
+        if slot.outcome.is_none() && !slot.abandoned {
+            slot.waiter = waiter.cloned();
+            return None;
+        }
+        let outcome = slot.outcome.take();
+        drop(slot);
+        self.0 = None;
+        let message = "the vault shut down before the request finished";
+        Some(outcome.unwrap_or_else(|| Err(Error::new(ErrorKind::OutcomeUnknown, message).into())))
+    }
 }
 
 impl<T, E: From<Error>> Future for Pending<T, E> {
@@ -70,14 +100,18 @@ impl<T, E: From<Error>> Future for Pending<T, E> {
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let misuse = |message| Poll::Ready(Err(Error::invalid(message).into()));
-        let Some(receiver) = &mut self.0 else {
+        if self.0.is_none() {
             return misuse("the result has already been taken");
-        };
+        }
         if in_callback() {
             return misuse("a request cannot be waited for inside a playervault callback");
         }
-        let outcome = std::task::ready!(Pin::new(receiver).poll(context));
-        self.0 = None;
-        Poll::Ready(outcome.unwrap_or_else(|_| Err(cut_short())))
+        self.take_or_wait(Some(context.waker())).map_or(Poll::Pending, Poll::Ready)
+    }
+}
+
+impl<T, E> std::fmt::Debug for Pending<T, E> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Pending").finish_non_exhaustive()
     }
 }

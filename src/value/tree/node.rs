@@ -16,6 +16,9 @@ use crate::value::token::{Key, Shape, Token, take_token, take_value};
 /// Maps up to this size are searched in order, which is faster than hashing.
 const SMALL_MAP: usize = 8;
 
+/// How many children share an entry of `Container::unchanged_runs`.
+pub(super) const RUN: usize = 32;
+
 pub(super) enum Node {
     Raw(Bytes),
     Open(Box<Container>),
@@ -33,6 +36,8 @@ pub(super) struct Container {
     lookup: Option<(RandomState, HashTable<u32>)>,
     /// One for each child. Apart from them, so that a save scans little memory.
     pub(super) marks: Vec<Mark>,
+    /// The saved size of each run of children that is known to be unchanged, for a save to step over.
+    pub(super) unchanged_runs: Vec<Option<u32>>,
     /// Size of the header at the last save, if it has changed since.
     pub(super) saved_header: Option<usize>,
     /// Saved bytes that were removed after the last child.
@@ -126,6 +131,7 @@ impl Container {
             children: Vec::with_capacity(capacity),
             lookup: None,
             marks: Vec::with_capacity(capacity),
+            unchanged_runs: Vec::new(),
             saved_header: None,
             removed_after: 0,
         }
@@ -242,7 +248,7 @@ impl Container {
     /// Applies `edit` to the container at the end of `route`, and returns the edit that undoes it.
     pub(super) fn edit(&mut self, route: &[usize], edit: Edit) -> Edit {
         let Some((&index, route)) = route.split_first() else { return self.edit_here(edit) };
-        self.marks[index].state = self.marks[index].state.max(State::ChangedInside);
+        self.mark(index, State::ChangedInside);
         let child = &mut self.children[index];
         let len_before = child.len();
         // A route only passes through containers.
@@ -256,7 +262,7 @@ impl Container {
         match edit {
             Edit::Replace(index, node) => {
                 self.body_len = self.body_len + node.len() - self.children[index].len();
-                self.marks[index].state = self.marks[index].state.max(State::Replaced);
+                self.mark(index, State::Replaced);
                 Edit::Replace(index, mem::replace(&mut self.children[index], node))
             }
             Edit::Insert(index, key, node) => {
@@ -269,7 +275,7 @@ impl Container {
                 }
                 self.children.insert(index, node);
                 self.marks.insert(index, Mark { state: State::Added, ..Mark::saved(0) });
-                self.rewrite_header();
+                self.note_moved_from(index);
                 Edit::Remove(index)
             }
             Edit::Remove(index) => {
@@ -282,7 +288,7 @@ impl Container {
                     .map_or(&mut self.removed_after, |next| &mut next.removed_before);
                 *gap += mark.removed_before + mark.saved_len;
                 self.body_len -= key.len() + node.len();
-                self.rewrite_header();
+                self.note_moved_from(index);
                 Edit::Insert(index, key, node)
             }
         }
@@ -299,7 +305,16 @@ impl Container {
         self.keys.remove(index)
     }
 
-    fn rewrite_header(&mut self) {
+    fn mark(&mut self, index: usize, state: State) {
+        self.marks[index].state = self.marks[index].state.max(state);
+        if let Some(run) = self.unchanged_runs.get_mut(index / RUN) {
+            *run = None;
+        }
+    }
+
+    /// A child was added or removed at `index`.
+    fn note_moved_from(&mut self, index: usize) {
+        self.unchanged_runs.truncate(index / RUN);
         self.saved_header.get_or_insert(self.header.len());
         self.header.clear();
         self.shape.write_header(self.children.len(), &mut self.header);

@@ -1,7 +1,7 @@
 //! Turns the marks of a tree into byte splices against its last save.
 
 use super::Tree;
-use super::node::{Container, Mark, Node, State};
+use super::node::{Container, Mark, Node, RUN, State};
 use crate::delta::{Splices, SplicesBuilder};
 
 impl Tree {
@@ -22,26 +22,34 @@ impl Container {
             }
             None => out.keep(self.header.len()),
         }
-        let mut unchanged = 0;
-        for index in 0..self.marks.len() {
-            let mark = self.marks[index];
-            if mark.state == State::Saved && mark.removed_before == 0 {
-                unchanged += mark.saved_len as usize;
+        let count = self.count();
+        for (run, start) in (0..count).step_by(RUN).enumerate() {
+            if let Some(Some(len)) = self.unchanged_runs.get(run) {
+                out.keep(*len as usize);
                 continue;
             }
-            out.keep(std::mem::take(&mut unchanged));
-            out.skip(mark.removed_before as usize);
-            self.take_child(index, mark, out);
+            let len =
+                (start..count.min(start + RUN)).map(|index| self.take_child(index, out)).sum();
+            // A container of one run is visited only when that run has changed.
+            if count > RUN {
+                self.unchanged_runs.resize(count.div_ceil(RUN), None);
+                self.unchanged_runs[run] = Some(len);
+            }
         }
-        out.keep(unchanged);
         out.skip(std::mem::take(&mut self.removed_after) as usize);
     }
 
-    fn take_child(&mut self, index: usize, mark: Mark, out: &mut SplicesBuilder) {
+    /// Returns the child's new saved size.
+    fn take_child(&mut self, index: usize, out: &mut SplicesBuilder) -> u32 {
+        let mark = self.marks[index];
+        out.skip(std::mem::take(&mut self.marks[index].removed_before) as usize);
+        if mark.state == State::Saved {
+            out.keep(mark.saved_len as usize);
+            return mark.saved_len;
+        }
         let key = self.keys.get(index).map_or(&[][..], |key| key);
         let child = &mut self.children[index];
         match (mark.state, &mut *child) {
-            (State::Saved, _) => out.keep(mark.saved_len as usize),
             (State::ChangedInside, Node::Open(inner)) => {
                 out.keep(key.len());
                 inner.take_splices(out);
@@ -58,6 +66,7 @@ impl Container {
             }
         }
         self.marks[index] = Mark::saved(key.len() + child.len());
+        self.marks[index].saved_len
     }
 }
 
@@ -65,6 +74,7 @@ impl Node {
     fn mark_saved(&mut self) {
         let Node::Open(container) = self else { return };
         (container.saved_header, container.removed_after) = (None, 0);
+        container.unchanged_runs.clear();
         for index in 0..container.count() {
             container.marks[index] =
                 Mark::saved(container.key(index).len() + container.child(index).len());

@@ -35,12 +35,16 @@ impl Index {
                 fits(summary) && cold::fingerprint(&cold_path).ok() == Some(*fingerprint)
             })
             .and_then(|(summary, _)| {
-                Some((summary, Heads::new(), Cold::Open(Arc::new(Sled::open(&cold_path).ok()?))))
+                Some((
+                    summary,
+                    Heads::default(),
+                    Cold::Open(Arc::new(Sled::open(&cold_path).ok()?)),
+                ))
             });
         let (summary, recent, cold) = sealed.unwrap_or_else(|| {
             let table = saved::read_table(&*disk).filter(|(summary, _)| fits(summary));
             let (summary, heads) =
-                table.unwrap_or_else(|| (Summary::of_empty_log(log.vault()), Heads::new()));
+                table.unwrap_or_else(|| (Summary::of_empty_log(log.vault()), Heads::default()));
             (summary, heads, Cold::NotBuilt)
         });
         let state = RwLock::new(State { recent, draining: Arc::default(), cold, summary });
@@ -94,7 +98,7 @@ impl Index {
             Ok(()) => state.cold = Cold::Open(cold.clone()),
             Err(_) => {
                 let newer = mem::replace(&mut state.recent, Heads::clone(&heads));
-                state.recent.extend(newer);
+                newer.iter().for_each(|(address, head)| state.recent.set(address, head));
             }
         }
         drop(state);

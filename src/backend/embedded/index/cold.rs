@@ -81,11 +81,11 @@ impl ColdIndex for Sled {
     fn apply(&self, heads: &Heads) -> Result<()> {
         // Not as a batch, which would stop every reader in the process until it is done.
         self.with(|db| {
-            for (address, head) in heads {
+            for (address, head) in heads.iter() {
                 if head.is_empty() {
                     db.remove(address.as_str())
                 } else {
-                    db.insert(address.as_str(), &**head)
+                    db.insert(address.as_str(), head)
                 }?;
             }
             db.flush().map(drop)

@@ -4,6 +4,7 @@
 
 mod checkpoint;
 mod cold;
+mod heads;
 mod saved;
 mod summary;
 
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 
 use self::cold::ColdIndex;
+use self::heads::Heads;
 pub(super) use self::saved::is_index_file;
 use self::summary::Summary;
 use super::disk::Disk;
@@ -25,9 +27,6 @@ use crate::backend::{Commit, Scan, StoreInfo, Verdict};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Clock;
 use crate::record::{Address, Revision};
-
-/// Encoded heads. An empty one hides an older head of a key that now holds nothing.
-type Heads = BTreeMap<Address, Box<[u8]>>;
 
 /// A log record that has been synced, with the head that it follows.
 pub(super) struct Durable {
@@ -129,13 +128,12 @@ impl Index {
 
     /// The first keys of `scan` over all three layers, each from the newest layer that has it.
     fn next_heads(&self, scan: &Scan) -> Result<Vec<(Address, Box<[u8]>)>> {
-        let mut merged = Heads::new();
+        let mut merged = BTreeMap::new();
         let cold = {
             let state = self.state.read();
             for layer in [&*state.draining, &state.recent] {
-                merged.extend(
-                    in_range(layer, scan).map(|(address, head)| (address.clone(), head.clone())),
-                );
+                merged
+                    .extend(layer.scan(scan).map(|(address, head)| (address.clone(), head.into())));
             }
             state.cold.clone()
         };
@@ -148,24 +146,19 @@ impl Index {
     }
 
     /// Shows `records` to readers, all at once. The log is synced up to `end`.
-    pub(super) fn publish(
-        &self,
-        records: impl IntoIterator<Item = Durable>,
-        end: Position,
-    ) -> Result<()> {
+    pub(super) fn publish(&self, records: impl IntoIterator<Item = Durable>, end: Position) {
         let mut state = self.state.write();
-        let mut encoded = Vec::new();
+        let mut encoded = Vec::with_capacity(256);
         for Durable { logged, old, location } in records {
             state.summary.note(&logged, old.as_ref(), location);
             let address = logged.address.clone();
             encoded.clear();
             if let Some(head) = Head::after(old, logged, location) {
-                encoded = postcard::to_extend(&head, encoded).map_err(Error::invalid)?;
+                logged::encode(&head, &mut encoded);
             }
-            state.recent.insert(address, encoded.as_slice().into());
+            state.recent.set(&address, &encoded);
         }
         state.summary.position = end;
-        Ok(())
     }
 }
 
@@ -175,15 +168,4 @@ fn lower_bound(scan: &Scan) -> Bound<&str> {
         Some(after) if *after >= scan.prefix => Bound::Excluded(after),
         _ => Bound::Included(&scan.prefix),
     }
-}
-
-fn in_range<'a, K, V>(
-    map: &'a BTreeMap<K, V>,
-    scan: &'a Scan,
-) -> impl Iterator<Item = (&'a K, &'a V)>
-where
-    K: Ord + std::borrow::Borrow<str>,
-{
-    let from_start = map.range::<str, _>((lower_bound(scan), Bound::Unbounded));
-    from_start.take_while(|(key, _)| (*key).borrow().starts_with(&scan.prefix)).take(scan.limit)
 }

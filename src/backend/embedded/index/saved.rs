@@ -96,7 +96,7 @@ pub(super) fn read_table(disk: &dyn Disk) -> Option<(Summary, Heads)> {
             (batch, rest) = postcard::take_from_bytes(rest).ok()?;
             heads.extend(batch.into_iter().map(|(address, head)| (address, head.into())));
         }
-        Some((Summary { table_bytes: bytes.len() as u64, ..summary }, heads.into_iter().collect()))
+        Some((Summary { table_bytes: bytes.len() as u64, ..summary }, heads.into()))
     })
 }
 

@@ -1,6 +1,7 @@
 //! What the log adds up to, apart from each key's head.
 
 use std::collections::BTreeMap;
+use std::ops::Bound;
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -9,7 +10,7 @@ use super::super::head::Head;
 use super::super::lanes::Lanes;
 use super::super::log::{Location, Position};
 use super::super::logged::Logged;
-use super::in_range;
+use super::lower_bound;
 use crate::backend::{Scan, StoreInfo};
 use crate::host::Time;
 use crate::record::Revision;
@@ -75,7 +76,12 @@ impl Summary {
             let Usage { keys, deleted_keys, bytes, created, updated } = *usage;
             StoreInfo { name: name.clone(), keys, deleted_keys, bytes, created, updated }
         };
-        in_range(&self.stores, scan).map(describe).collect()
+        let from_start = self.stores.range::<str, _>((lower_bound(scan), Bound::Unbounded));
+        from_start
+            .take_while(|(name, _)| name.starts_with(&scan.prefix))
+            .take(scan.limit)
+            .map(describe)
+            .collect()
     }
 }
 

@@ -11,7 +11,7 @@ use crate::record::{Address, At, VersionInfo};
 
 struct Found {
     location: Location,
-    version: LoggedVersion,
+    version: Box<LoggedVersion>,
 }
 
 impl Versions {
