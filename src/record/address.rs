@@ -2,9 +2,10 @@
 
 use std::borrow::Borrow;
 use std::fmt;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+
+use super::short_text::ShortText;
 
 /// The scope of a store for which none was chosen.
 pub const GLOBAL_SCOPE: &str = "global";
@@ -12,7 +13,7 @@ pub const GLOBAL_SCOPE: &str = "global";
 /// `store NUL scope NUL key`, with the global scope left empty. As one string, addresses sort
 /// by store, then scope, then key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct Address(Arc<str>);
+pub(crate) struct Address(ShortText);
 
 /// The stores that hold the library's own plain entries. Their names start with a control
 /// character, which a user's store name cannot have.
@@ -42,20 +43,20 @@ impl Reserved {
 impl Address {
     pub(crate) fn new(store: &str, scope: &str, key: &str) -> Self {
         let scope = if scope == GLOBAL_SCOPE { "" } else { scope };
-        Self([store, "\0", scope, "\0", key].concat().into())
+        Self(ShortText::concat(&[store, "\0", scope, "\0", key]))
     }
 
     /// What every address in `store` starts with, whatever its scope.
     pub(crate) fn store_prefix(store: &str) -> Self {
-        Self([store, "\0"].concat().into())
+        Self(ShortText::concat(&[store, "\0"]))
     }
 
     pub(crate) fn from_text(text: &str) -> Self {
-        Self(text.into())
+        Self(ShortText::concat(&[text]))
     }
 
     pub(crate) fn as_str(&self) -> &str {
-        &self.0
+        self.0.as_str()
     }
 
     pub(crate) fn store(&self) -> &str {
@@ -75,13 +76,13 @@ impl Address {
     }
 
     fn part(&self, index: usize) -> &str {
-        self.0.splitn(3, '\0').nth(index).unwrap_or_default()
+        self.as_str().splitn(3, '\0').nth(index).unwrap_or_default()
     }
 }
 
 impl Borrow<str> for Address {
     fn borrow(&self) -> &str {
-        &self.0
+        self.0.as_str()
     }
 }
 

@@ -4,6 +4,7 @@ mod address;
 mod cause;
 mod lock;
 mod position;
+mod short_text;
 mod user_id;
 mod version;
 

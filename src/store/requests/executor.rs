@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use tokio::runtime::{Builder, Handle, Runtime};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, mpsc};
 
 use super::Pending;
 use super::callbacks::{adopt_thread, run_callback};
+use super::dispatcher::{Job, after_ready_requests, dispatch};
 use crate::error::{Error, ErrorKind, Result};
 
 /// How many callbacks can run, or block, at once.
@@ -15,6 +16,8 @@ const CALLBACK_THREADS: usize = 16;
 
 pub(crate) struct Executor {
     runtime: Handle,
+    /// Bounded by the limits of the queues.
+    jobs: mpsc::UnboundedSender<Job>,
     unfinished: Arc<Unfinished>,
     stopped: AtomicBool,
 }
@@ -50,8 +53,10 @@ impl Executor {
             .thread_name("playervault-callback")
             .on_thread_start(adopt_thread)
             .build()?;
+        let (jobs, inbox) = mpsc::unbounded_channel();
+        runtime.spawn(dispatch(inbox));
         let (unfinished, stopped) = Default::default();
-        Ok((Self { runtime: runtime.handle().clone(), unfinished, stopped }, runtime))
+        Ok((Self { runtime: runtime.handle().clone(), jobs, unfinished, stopped }, runtime))
     }
 
     /// Records that no task will run any more.
@@ -74,13 +79,14 @@ impl Executor {
         let (promise, pending) = Pending::promised();
         self.unfinished.count.fetch_add(1, Ordering::AcqRel);
         let counted = Counted(self.unfinished.clone());
-        self.spawn_background(async move {
+        // If the runtime has just stopped, the job is dropped, and `pending` says so.
+        let _ = self.jobs.send(Box::pin(async move {
             if promise.fill(task.await) {
                 // Lets the rest of the group finish, so that the caller wakes once and not for each.
-                tokio::task::yield_now().await;
+                after_ready_requests().await;
             }
             drop((promise, counted));
-        });
+        }));
         pending
     }
 

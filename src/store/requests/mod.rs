@@ -2,6 +2,7 @@
 
 mod callbacks;
 mod commit_ids;
+mod dispatcher;
 mod executor;
 mod pending;
 mod queues;
