@@ -12,7 +12,7 @@ use super::session::SessionState;
 use super::{Player, Receipt, Transaction};
 use crate::error::Result;
 use crate::store::requests::Client;
-use crate::store::{LockOptions, Participant, Report};
+use crate::store::{LockOptions, Participant, Pending, Report};
 use crate::value::Document;
 use crate::value::defaults::Defaults;
 
@@ -69,6 +69,13 @@ impl Roster {
 }
 
 impl Participant for Roster {
+    fn save_all(&self) -> Vec<Pending<()>> {
+        self.sessions_where(SessionState::has_unsaved_changes)
+            .iter()
+            .map(SessionState::save_now)
+            .collect()
+    }
+
     fn begin_shutdown(&self) -> Report {
         let sessions = self.sessions_where(|_| true);
         sessions.iter().for_each(SessionState::begin_leave);

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::Draft;
 use super::access::Access;
 use super::requests::{Class, Client, Pending, Storage, Turn};
-use super::{Draft, Vault};
+use super::vault::Running;
 use crate::backend::{Fetch, NewVersion, Version};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Time;
@@ -21,9 +22,9 @@ use crate::value::Document;
 ///
 /// While a session holds a key, reads here give its last save, and writes fail with
 /// `SessionLocked`.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Store {
-    vault: Vault,
+    vault: Arc<Running>,
     name: Arc<str>,
     scope: Arc<str>,
     admin: Option<Arc<AdminNote>>,
@@ -52,8 +53,8 @@ pub(super) fn decode<T: DeserializeOwned>(version: Option<Version>) -> Result<Op
 }
 
 impl Store {
-    pub(super) fn new(vault: Vault, name: &str) -> Result<Self> {
-        vault.client().limits.check_name("the store name", name)?;
+    pub(super) fn new(vault: Arc<Running>, name: &str) -> Result<Self> {
+        vault.client.limits.check_name("the store name", name)?;
         if name.contains(char::is_control) {
             return Err(Error::invalid(format_args!(
                 "the store name {name:?} contains a control character"
@@ -198,7 +199,7 @@ impl Store {
     }
 
     pub(crate) fn client(&self) -> &Arc<Client> {
-        self.vault.client()
+        &self.vault.client
     }
 
     pub(crate) fn address(&self, key: &str) -> Result<Address> {
@@ -225,6 +226,15 @@ impl Store {
             }
             Err(error) => Pending::failed(error),
         }
+    }
+}
+
+impl std::fmt::Debug for Store {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Store")
+            .field("name", &self.name)
+            .field("scope", &self.scope)
+            .finish_non_exhaustive()
     }
 }
 

@@ -1,6 +1,8 @@
 //! What a log record says. These types, in postcard's encoding, are the file format: add enum
 //! variants only at the end, and never reorder fields.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -59,8 +61,9 @@ pub(super) enum Form {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) enum Expiry {
     Never,
-    /// At this time, or when the directory is next opened.
-    Lease(Time),
+    /// At this uptime of the directory's owner, whatever the wall clock does, or when the directory
+    /// is next opened.
+    Lease(Duration),
 }
 
 impl Logged {

@@ -125,7 +125,7 @@ impl Engine {
         match entry.expiry {
             Expiry::Never => true,
             Expiry::Lease(end) => {
-                entry.revision > self.revision_at_open && self.host.clock.now() < end
+                entry.revision > self.revision_at_open && self.host.clock.uptime() < end
             }
         }
     }

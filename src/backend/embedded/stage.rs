@@ -45,8 +45,7 @@ pub(super) fn stage(engine: &Engine, commit: &Commit) -> Result<Outcome> {
     if let Some(verdict) = engine.index.recall(commit) {
         return Ok(Outcome::Decided(verdict));
     }
-    let now = engine.host.clock.now();
-    let mut time = now;
+    let mut time = engine.host.clock.now();
     let mut heads = SmallVec::<[Option<Head>; 1]>::new();
     for write in &commit.writes {
         let head = engine.index.get(&write.address)?;
@@ -84,7 +83,7 @@ pub(super) fn stage(engine: &Engine, commit: &Commit) -> Result<Outcome> {
             Mutation::PutEntry { value, lifetime } => {
                 let expiry = match lifetime {
                     Lifetime::Forever => Expiry::Never,
-                    Lifetime::Lease(length) => Expiry::Lease(now + *length),
+                    Lifetime::Lease(length) => Expiry::Lease(engine.host.clock.after(*length)),
                 };
                 (Change::PutEntry { expiry }, value.clone(), None)
             }

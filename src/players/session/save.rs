@@ -56,7 +56,7 @@ impl FailureListener for SessionState {
 }
 
 impl SessionState {
-    pub(super) fn save_now(self: &Arc<Self>) -> Pending<()> {
+    pub(in crate::players) fn save_now(self: &Arc<Self>) -> Pending<()> {
         let end = self.status().end.clone();
         if let Some(end) = end {
             return Pending::ready(end.and_then(|()| self.require_loaded()));

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Running, Vault};
+use super::{Running, SaveOnDrop, Vault};
 use crate::backend::Backend;
 use crate::backend::embedded::{Embedded, IfMissing, Settings};
 use crate::backend::faulty::FaultyBackend;
@@ -124,6 +124,7 @@ impl VaultBuilder {
             lease: Lease::new(host.random.id(), self.server_name, self.lease_expiry),
             rate_limit: self.rate_limit.and_then(NonZeroU32::new).map(RateLimit::per_second),
         };
-        Ok(Vault(Arc::new(Running::start(connect(&host)?, host, parts)?)))
+        let running = Running::start(connect(&host)?, host, parts)?;
+        Ok(Vault(Arc::new(SaveOnDrop(Arc::new(running)))))
     }
 }

@@ -22,6 +22,9 @@ const DROP_DEADLINE: Duration = Duration::from_secs(30);
 
 /// Something that holds unsaved data.
 pub(crate) trait Participant: Send + Sync {
+    /// Queues a save of whatever has changed.
+    fn save_all(&self) -> Vec<Pending<()>>;
+
     /// Queues the final saves.
     fn begin_shutdown(&self) -> Report;
 }
@@ -46,8 +49,8 @@ enum Phase {
 }
 
 /// Keeps the vault open. Tasks never hold it, so it goes when the user's handles do.
-pub(super) struct Running {
-    pub(super) client: Arc<Client>,
+pub(in crate::store) struct Running {
+    pub(in crate::store) client: Arc<Client>,
     phase: Arc<Mutex<Phase>>,
     thread: Option<JoinHandle<()>>,
 }
@@ -85,6 +88,34 @@ impl Running {
             participants.retain(|known| known.strong_count() > 0);
             participants.push(participant);
         }
+    }
+
+    /// Saves what has changed and waits for that, but stays open. The sessions log any failure.
+    pub(super) fn save_all(&self) {
+        let participants = match &*self.phase.lock() {
+            Phase::Open { participants, .. } => participants.clone(),
+            _ => Vec::new(),
+        };
+        let saves: Vec<_> = participants
+            .iter()
+            .filter_map(Weak::upgrade)
+            .flat_map(|live| live.save_all())
+            .collect();
+        if saves.is_empty() {
+            return;
+        }
+        let (promise, deadline) = Pending::<()>::promised();
+        self.client.executor.spawn_background(async move {
+            tokio::time::sleep(DROP_DEADLINE).await;
+            promise.keep(Ok(()));
+        });
+        // Inside a callback, each of these ends at once instead of waiting.
+        let all_saved = async {
+            for save in saves {
+                let _ = save.await;
+            }
+        };
+        pollster::block_on(first_of(all_saved, async { drop(deadline.await) }));
     }
 
     pub(super) fn shutdown(&self, within: Duration) -> Pending<(), ShutdownError> {

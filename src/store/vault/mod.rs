@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use builder::VaultBuilder;
-use lifecycle::Running;
+pub(super) use lifecycle::Running;
 pub(crate) use lifecycle::{Participant, Report};
 pub use unsaved::{ShutdownError, Unsaved};
 
@@ -20,11 +20,11 @@ use crate::host::Time;
 
 /// An open vault. Clones are cheap and share everything.
 ///
-/// It runs on threads of its own, so it works inside or outside an async runtime. When the last
-/// `Vault`, [`Store`] and [`Players`](crate::Players) are dropped, it shuts down, and that drop
-/// blocks for up to 30 seconds while it saves. Call [`shutdown`](Self::shutdown) to choose the
-/// deadline and to learn the outcome. Always call it if one of your callbacks owns such a handle,
-/// as yours may then not be the last, and the process could exit before the final saves.
+/// It runs on threads of its own, so it works inside or outside an async runtime.
+///
+/// Dropping the last clone saves every session, and blocks for up to 30 seconds while it does. The
+/// vault shuts down once each [`Store`] and [`Players`](crate::Players) is gone too. Call
+/// [`shutdown`](Self::shutdown) to choose the deadline and to learn the outcome.
 ///
 /// ```
 /// # let directory = tempfile::tempdir().unwrap();
@@ -35,7 +35,19 @@ use crate::host::Time;
 /// # Ok::<(), playervault::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Vault(Arc<Running>);
+pub struct Vault(Arc<SaveOnDrop>);
+
+/// A product handler may own a `Store`, and so outlive all that the game drops before it exits.
+struct SaveOnDrop(Arc<Running>);
+
+impl Drop for SaveOnDrop {
+    fn drop(&mut self) {
+        // Otherwise the shutdown that follows does the saving.
+        if Arc::strong_count(&self.0) > 1 {
+            self.0.save_all();
+        }
+    }
+}
 
 impl Vault {
     /// Opens the vault in `directory` with default settings, creating it if the directory is
@@ -58,7 +70,7 @@ impl Vault {
     /// # Errors
     /// `InvalidInput` if the name is empty, too long or has control characters.
     pub fn store(&self, name: &str) -> Result<Store> {
-        Store::new(self.clone(), name)
+        Store::new(self.running().clone(), name)
     }
 
     /// The time by which versions are stamped and locks lapse.
@@ -79,15 +91,19 @@ impl Vault {
     /// # Errors
     /// If anything was left undone at `deadline`. The error carries the data that was not saved.
     pub fn shutdown(&self, deadline: Duration) -> Pending<(), ShutdownError> {
-        self.0.shutdown(deadline)
+        self.running().shutdown(deadline)
     }
 
     pub(crate) fn client(&self) -> &Arc<Client> {
-        &self.0.client
+        &self.running().client
     }
 
     pub(crate) fn enlist(&self, participant: std::sync::Weak<dyn Participant>) {
-        self.0.enlist(participant);
+        self.running().enlist(participant);
+    }
+
+    fn running(&self) -> &Arc<Running> {
+        &self.0.0
     }
 }
 

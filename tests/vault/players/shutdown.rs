@@ -122,3 +122,14 @@ fn dropping_the_vault_saves_the_sessions_that_outlive_it() {
     assert!(ada.has_ended());
     assert_eq!(coins(&neighbour.join(ADA)), 5);
 }
+
+#[test]
+fn dropping_the_vault_saves_though_another_handle_keeps_it_open() {
+    let server = Server::start();
+    let (neighbour, kept_by_a_handler) = (server.neighbour(), server.store.clone());
+    let ada = server.join(ADA);
+    ada.set(COINS, 5).unwrap();
+    drop(server);
+    assert_eq!(neighbour.saved_coins(), Some(5));
+    assert_eq!(kept_by_a_handler.increment("still open", 1).done(), 1);
+}

@@ -117,15 +117,31 @@ fn a_resent_commit_applies_once_across_restarts_and_is_unknown_past_the_window()
     assert_eq!(vault.get("a", At::Latest), Some(value(2)));
 }
 
-#[test]
-fn the_last_owners_lease_is_void() {
-    let (site, vault) = Site::new(Settings::default()).opened();
+/// Returns a test of whether the lease is live.
+fn take_lease(vault: &Driver) -> impl Fn(&Driver) -> bool + use<> {
     let address = Reserved::Leases.address("owner");
     let lease = Mutation::PutEntry { value: "x".into(), lifetime: Lifetime::Lease(RESEND_WINDOW) };
     vault.commit([Write::entry(address.clone(), None, lease)]);
-    let is_live = |vault: &Driver| block_on(vault.backend.read_entry(&address)).unwrap().is_some();
+    move |vault| block_on(vault.backend.read_entry(&address)).unwrap().is_some()
+}
+
+#[test]
+fn the_last_owners_lease_is_void() {
+    let (site, vault) = Site::new(Settings::default()).opened();
+    let is_live = take_lease(&vault);
     assert!(is_live(&vault));
     assert!(!is_live(&site.as_if_killed().open()));
+}
+
+#[test]
+fn a_lease_ignores_jumps_of_the_wall_clock() {
+    let (site, vault) = Site::new(Settings::default()).opened();
+    let is_live = take_lease(&vault);
+    site.clock.jump_to(site.clock.now() + RESEND_WINDOW * 2);
+    assert!(is_live(&vault));
+    site.clock.jump_to(site.clock.now() - RESEND_WINDOW * 9);
+    site.clock.advance(RESEND_WINDOW);
+    assert!(!is_live(&vault));
 }
 
 #[test]
