@@ -11,23 +11,23 @@ use std::time::{Duration, Instant};
 
 use clap::Parser;
 use playervault::{EventKind, Field, Players, Receipt, Session, Transaction, Vault};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 const STORE: &str = "PlayerData";
 const TICK: Duration = Duration::from_millis(50);
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Save {
     coins: u64,
     items: Vec<Item>,
     purchases: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 struct Item {
     id: String,
-    kind: &'static str,
+    kind: String,
 }
 
 const COINS: Field<u64> = Field::new("coins");
@@ -138,6 +138,6 @@ fn buy_sword(bot: &Session) -> playervault::Result<()> {
     bot.transact(|tx| {
         let Some(left) = tx.get(COINS)?.unwrap_or(0).checked_sub(50) else { return Ok(()) };
         tx.set(COINS, left)?;
-        tx.push(ITEMS, Item { id: Uuid::new_v4().to_string(), kind: "sword" })
+        tx.push(ITEMS, Item { id: Uuid::new_v4().to_string(), kind: "sword".into() })
     })
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::roster::{Roster, Rules};
 use super::{Players, Receipt, Transaction, autosave};
@@ -36,10 +37,11 @@ impl PlayersBuilder {
 
     /// What a new player starts with: a struct or a map. Default: the empty map.
     ///
-    /// At each load, a record gets the top-level fields that it lacks, and those of nested
-    /// structs. The entries of nested maps and arrays are never filled in, so that a starter item
-    /// does not come back once it is gone.
-    pub fn defaults(mut self, defaults: impl Serialize) -> Self {
+    /// At each load, a record gets the struct fields that it lacks, at any depth. What the type
+    /// can do without is never filled in: map entries, skipped fields, and the fields of another
+    /// enum variant. So a starter item does not come back once it is gone. Defaults that are a
+    /// plain map or JSON value fill in their top-level entries only.
+    pub fn defaults(mut self, defaults: impl Serialize + DeserializeOwned) -> Self {
         match Defaults::new(&defaults, &self.vault.client().limits) {
             Ok(defaults) => self.rules.defaults = defaults,
             Err(error) => self.refuse(error.about("the defaults")),

@@ -28,7 +28,7 @@ use crate::store::{Store, Vault};
 /// # let directory = tempfile::tempdir().unwrap();
 /// use playervault::{Field, Players, Receipt, Vault};
 ///
-/// #[derive(Default, serde::Serialize)]
+/// #[derive(Default, serde::Serialize, serde::Deserialize)]
 /// struct Save { coins: u64 }
 /// const COINS: Field<u64> = Field::new("coins");
 ///

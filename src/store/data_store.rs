@@ -238,7 +238,7 @@ impl std::fmt::Debug for Store {
     }
 }
 
-pub(super) async fn read_version(
+pub(crate) async fn read_version(
     storage: &Storage,
     address: &Address,
     at: At,

@@ -12,6 +12,7 @@ mod restore;
 mod transform;
 mod vault;
 
+pub(crate) use data_store::read_version;
 pub use data_store::{Record, Store};
 pub use draft::Draft;
 pub use entry::Entry;

@@ -9,6 +9,7 @@ use serde_path_to_error::Segment;
 
 use super::check::{Flaw, check};
 use super::limits::Limits;
+use super::native::Format;
 use super::patch::Patch;
 use super::path::{Path, at_path, joined};
 use super::tree::Tree;
@@ -70,6 +71,7 @@ impl Document {
 
     /// Compact JSON, which [`from_json`](Self::from_json) reads back to an equal document.
     pub fn to_json(&self) -> String {
+        let _format = Format::text();
         // Every checked value has a JSON form.
         serde_json::to_string(self).unwrap_or_default()
     }
@@ -155,12 +157,13 @@ impl Document {
 
     /// Decodes a value found at `path`, which errors then name.
     pub(crate) fn decode_at<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
-        let bytes = self.as_msgpack();
+        let _format = Format::native();
+        let reader =
+            || rmp_serde::Deserializer::from_read_ref(self.as_msgpack()).with_human_readable();
         catch_panic("decoding the value", || {
             // Tracking the path is slow, so only a second try does it.
-            rmp_serde::from_slice(bytes).or_else(|_| {
-                serde_path_to_error::deserialize(&mut rmp_serde::Deserializer::from_read_ref(bytes))
-            })
+            T::deserialize(&mut reader())
+                .or_else(|_| serde_path_to_error::deserialize(&mut reader()))
         })?
         .map_err(|error| {
             let inner = error.path().iter().fold(Path::root(), |path, segment| match segment {
@@ -170,7 +173,13 @@ impl Document {
                 }
                 Segment::Unknown => path,
             });
-            let (wanted, cause) = (std::any::type_name::<T>(), error.inner());
+            let wanted = std::any::type_name::<T>();
+            let cause = match error.into_inner() {
+                rmp_serde::decode::Error::TypeMismatch(marker) => {
+                    format!("it has {}", super::token::describe(marker))
+                }
+                other => other.to_string(),
+            };
             let message = format_args!("the stored value does not fit {wanted}: {cause}");
             at_path(Error::new(ErrorKind::WrongType, message), joined(path, &inner).as_str())
         })

@@ -5,6 +5,7 @@ use std::io;
 use serde::ser::{self, Error as _, Serialize, Serializer};
 
 use super::limits::Limits;
+use super::native::Format;
 use crate::error::{Error, Result, catch_panic};
 
 /// Encodes `value` into `out`. After an error, `out` ends about where the fault is.
@@ -13,10 +14,13 @@ pub(super) fn encode<T: Serialize + ?Sized>(
     limits: &Limits,
     out: &mut Vec<u8>,
 ) -> Result<()> {
+    let _format = Format::native();
     let mut capped = Capped { out, limit: limits.value_bytes, overflowed: false };
     let guarded = Guarded { inner: value, guard: Guard { limits, depth: 0, in_some: false } };
     let outcome = catch_panic("encoding the value", || {
-        guarded.serialize(&mut rmp_serde::Serializer::new(&mut capped).with_struct_map())
+        guarded.serialize(
+            &mut rmp_serde::Serializer::new(&mut capped).with_struct_map().with_human_readable(),
+        )
     })?;
     if capped.overflowed {
         let limit = capped.limit;

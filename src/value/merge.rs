@@ -1,73 +1,40 @@
 //! Carries an edit of a struct over to the stored value, keeping what the struct does not know.
+//!
+//! Unknown data is never given to something that it may not belong to: where it is unclear what
+//! an element came from, it is written as the struct has it.
 
 use std::convert::Infallible;
 
+use super::diff::same;
 use super::document::Document;
-use super::token::{Key, Pair, Shape, by_key, elements, pairs};
+use super::token::{Key, Pair, Shape, Token, by_key, elements, pairs, peek};
 
 /// `before` is `stored` as the struct saw it, and `after` is the struct once edited.
 pub(crate) fn merge_edit(stored: &Document, before: &Document, after: &Document) -> Document {
     let mut out = Vec::with_capacity(stored.as_msgpack().len());
-    let sides = Sides {
-        stored: stored.as_msgpack(),
-        before: before.as_msgpack(),
-        after: after.as_msgpack(),
-    };
-    sides.merge(Pairing::Certain, &mut out);
+    merge(stored.as_msgpack(), before.as_msgpack(), after.as_msgpack(), &mut out);
     Document::trusted(out.into())
 }
 
-/// Whether `stored` and `before` are surely the same thing. Inside an array they may not be:
-/// a set is encoded in another order than it was read.
-#[derive(Clone, Copy, PartialEq)]
-enum Pairing {
-    Certain,
-    ByPosition,
-}
-
-#[derive(Clone, Copy)]
-struct Sides<'a> {
-    stored: &'a [u8],
-    before: &'a [u8],
-    after: &'a [u8],
-}
-
-impl Sides<'_> {
-    fn merge(self, pairing: Pairing, out: &mut Vec<u8>) {
-        let Self { stored, before, after } = self;
-        if before == after && pairing == Pairing::Certain {
-            out.extend_from_slice(stored);
-        } else if stored == before {
-            out.extend_from_slice(after);
-        } else if let (Some(stored), Some(before), Some(after)) =
-            (pairs(stored), pairs(before), pairs(after))
-        {
-            merge_maps(&stored, &before, &after, pairing, out);
-        } else if let (Some(stored), Some(before), Some(after)) =
-            (elements(stored), elements(before), elements(after))
-            && stored.len() == before.len()
-        {
-            Shape::Array.write_header(after.len(), out);
-            for (after, origin) in after.iter().zip(origins(&before, &after)) {
-                match origin {
-                    Some(i) => Sides { stored: stored[i], before: before[i], after }
-                        .merge(Pairing::ByPosition, out),
-                    None => out.extend_from_slice(after),
-                }
-            }
-        } else {
-            out.extend_from_slice(after);
-        }
+fn merge(stored: &[u8], before: &[u8], after: &[u8], out: &mut Vec<u8>) {
+    if before == after {
+        out.extend_from_slice(stored);
+    } else if stored == before || id(before) != id(after) {
+        out.extend_from_slice(after);
+    } else if let (Some(stored), Some(before), Some(after)) =
+        (pairs(stored), pairs(before), pairs(after))
+    {
+        merge_maps(&stored, &before, &after, out);
+    } else if let (Some(stored), Some(before), Some(after)) =
+        (elements(stored), elements(before), elements(after))
+    {
+        merge_arrays(&stored, &before, &after, out);
+    } else {
+        out.extend_from_slice(after);
     }
 }
 
-fn merge_maps(
-    stored: &[Pair<'_>],
-    before: &[Pair<'_>],
-    after: &[Pair<'_>],
-    pairing: Pairing,
-    out: &mut Vec<u8>,
-) {
+fn merge_maps(stored: &[Pair<'_>], before: &[Pair<'_>], after: &[Pair<'_>], out: &mut Vec<u8>) {
     let (in_stored, in_before, in_after) = (by_key(stored), by_key(before), by_key(after));
     let Ok(()) = Shape::Map.write_counted(out, |out| {
         let mut len = 0;
@@ -79,7 +46,7 @@ fn merge_maps(
             len += 1;
             out.extend_from_slice(key);
             match (before, after) {
-                (Some(before), Some(after)) => Sides { stored, before, after }.merge(pairing, out),
+                (Some(before), Some(after)) => merge(stored, before, after, out),
                 (_, after) => out.extend_from_slice(after.unwrap_or(stored)),
             }
         }
@@ -92,41 +59,114 @@ fn merge_maps(
     });
 }
 
-/// For each element of `after`, the element of `before` that it came from, if any.
-fn origins<'a>(before: &[&'a [u8]], after: &[&'a [u8]]) -> Vec<Option<usize>> {
-    let whole = |value: &'a [u8]| Some(value);
-    let identity = |value: &'a [u8]| {
-        let fields = pairs(value)?;
-        let id = fields.iter().find(|(key, _)| Key::of(key) == Key::Text(b"id"));
-        id.or(fields.first()).map(|(_, value)| *value)
+fn merge_arrays(stored: &[&[u8]], before: &[&[u8]], after: &[&[u8]], out: &mut Vec<u8>) {
+    let read_from = sources(stored, before);
+    let mut edited_from = Matching::new(before, after);
+    edited_from.by_mark(first_field, |_, _| true);
+    // What is left was edited in place, unless it has an id, which would have matched.
+    edited_from.by_position(|_, after| id(after).is_none());
+
+    Shape::Array.write_header(after.len(), out);
+    for (after, origin) in after.iter().zip(edited_from.found) {
+        match origin.and_then(|origin| Some((stored[read_from[origin]?], before[origin]))) {
+            Some((stored, before)) => merge(stored, before, after, out),
+            None => out.extend_from_slice(after),
+        }
+    }
+}
+
+/// For each element of `seen`, the stored one that it was decoded from. Position alone does not
+/// tell: a set is encoded in another order than it was read.
+fn sources(stored: &[&[u8]], seen: &[&[u8]]) -> Vec<Option<usize>> {
+    let mut matching = Matching::new(stored, seen);
+    matching.by_position(reads_as);
+    matching.by_mark(first_field, reads_as);
+    matching.found
+}
+
+/// Whether `seen` could be `stored` after a trip through a struct.
+fn reads_as(stored: &[u8], seen: &[u8]) -> bool {
+    let number = |value| match peek(value)? {
+        Token::Int(number) => Some(number as f32),
+        Token::F32(number) => Some(number),
+        Token::F64(number) => Some(number as f32),
+        _ => None,
     };
-    let mut origins = vec![None; after.len()];
-    let mut taken = vec![false; before.len()];
-    for trait_of in [&whole as &dyn Fn(&'a [u8]) -> Option<&'a [u8]>, &identity] {
+    if let (Some(stored), Some(seen)) = (pairs(stored), pairs(seen)) {
+        let stored = by_key(&stored);
+        let mut shared = seen
+            .iter()
+            .filter_map(|(key, seen)| Some((stored.get(&Key::of(key))?, seen)))
+            .peekable();
+        (seen.is_empty() || shared.peek().is_some())
+            && shared.all(|(stored, seen)| reads_as(stored, seen))
+    } else if let (Some(stored), Some(seen)) = (elements(stored), elements(seen)) {
+        stored.len() == seen.len() && !sources(&stored, &seen).contains(&None)
+    } else if let Some(Token::F32(_) | Token::F64(_)) = peek(seen) {
+        number(stored) == number(seen)
+    } else {
+        same(stored, seen)
+    }
+}
+
+fn id(value: &[u8]) -> Option<&[u8]> {
+    pairs(value)?.into_iter().find(|(key, _)| Key::of(key) == Key::Text(b"id")).map(|(_, id)| id)
+}
+
+fn first_field(value: &[u8]) -> Option<&[u8]> {
+    pairs(value)?.first().map(|(_, value)| *value)
+}
+
+/// Finds for each new element the old one that it is, from the surest evidence to the weakest.
+struct Matching<'a> {
+    old: &'a [&'a [u8]],
+    new: &'a [&'a [u8]],
+    found: Vec<Option<usize>>,
+    taken: Vec<bool>,
+    /// Whether each pair at one position has been considered.
+    tried_positions: bool,
+}
+
+impl<'a> Matching<'a> {
+    /// Starts with the elements that are equal, or have the same id.
+    fn new(old: &'a [&'a [u8]], new: &'a [&'a [u8]]) -> Self {
+        let (found, taken) = (vec![None; new.len()], vec![false; old.len()]);
+        let mut matching = Self { old, new, found, taken, tried_positions: false };
+        matching.by_mark(|value| Some(value), |_, _| true);
+        matching.by_mark(id, |_, _| true);
+        matching
+    }
+
+    /// Pairs elements with the same `mark`, in order, if they `fit`.
+    fn by_mark(&mut self, mark: fn(&[u8]) -> Option<&[u8]>, fit: fn(&[u8], &[u8]) -> bool) {
         let mut free = foldhash::HashMap::<&[u8], Vec<usize>>::default();
-        for (index, value) in before.iter().enumerate().rev().filter(|(index, _)| !taken[*index]) {
-            if let Some(mark) = trait_of(value) {
+        for index in (0..self.old.len()).rev().filter(|index| !self.taken[*index]) {
+            if let Some(mark) = mark(self.old[index]) {
                 free.entry(mark).or_default().push(index);
             }
         }
-        for (origin, value) in origins.iter_mut().zip(after).filter(|(origin, _)| origin.is_none())
-        {
-            *origin = trait_of(value).and_then(|mark| free.get_mut(mark)?.pop());
-            if let Some(index) = *origin {
-                taken[index] = true;
+        for at in 0..self.new.len() {
+            let candidate = self.found[at]
+                .is_none()
+                .then(|| free.get_mut(mark(self.new[at])?)?.pop())
+                .flatten();
+            // Trying a pair twice would double the work at each level of nesting.
+            if let Some(index) = candidate.filter(|index| !(self.tried_positions && *index == at)) {
+                self.pair(index, at, fit);
             }
         }
     }
-    // What is left was edited in place, unless it has an id, which would have matched above.
-    let has_id = |value: &[u8]| {
-        pairs(value).is_some_and(|fields| by_key(&fields).contains_key(&Key::Text(b"id")))
-    };
-    if before.len() == after.len() {
-        for (index, origin) in origins.iter_mut().enumerate() {
-            if origin.is_none() && !taken[index] && !has_id(after[index]) {
-                *origin = Some(index);
-            }
+
+    fn by_position(&mut self, fit: fn(&[u8], &[u8]) -> bool) {
+        self.tried_positions = self.old.len() == self.new.len();
+        if self.tried_positions {
+            (0..self.new.len()).for_each(|at| self.pair(at, at, fit));
         }
     }
-    origins
+
+    fn pair(&mut self, index: usize, at: usize, fit: fn(&[u8], &[u8]) -> bool) {
+        if self.found[at].is_none() && !self.taken[index] && fit(self.old[index], self.new[at]) {
+            (self.found[at], self.taken[index]) = (Some(index), true);
+        }
+    }
 }

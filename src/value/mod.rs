@@ -6,6 +6,7 @@ mod document;
 mod encode;
 mod json;
 mod limits;
+mod native;
 mod patch;
 mod path;
 mod serde_bridge;

@@ -9,6 +9,7 @@ use serde::ser::{self, Serialize, Serializer};
 use super::document::Document;
 use super::json::{self, BYTES_TAG, MAP_TAG};
 use super::limits::Limits;
+use super::native;
 use super::token::{Key, Shape, Token, elements, pairs, peek};
 
 impl Serialize for Document {
@@ -22,7 +23,7 @@ struct Encoded<'a>(&'a [u8]);
 impl Serialize for Encoded<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         let broken = || ser::Error::custom("the document is not valid MessagePack");
-        let is_text = out.is_human_readable();
+        let is_text = native::is_text(out.is_human_readable());
         match peek(self.0).ok_or_else(broken)? {
             Token::Nil => out.serialize_unit(),
             Token::Bool(flag) => out.serialize_bool(flag),
@@ -59,7 +60,7 @@ impl Serialize for Encoded<'_> {
 impl<'de> Deserialize<'de> for Document {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let mut out = Vec::new();
-        Transcoder::new(&mut out, input.is_human_readable()).deserialize(input)?;
+        Transcoder::new(&mut out, native::is_text(input.is_human_readable())).deserialize(input)?;
         Self::from_msgpack(out).map_err(de::Error::custom)
     }
 }

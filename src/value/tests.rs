@@ -249,6 +249,26 @@ fn what_would_not_come_back_is_refused_with_its_path() {
 }
 
 #[test]
+fn types_with_a_text_form_are_text_and_survive_flatten() {
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    struct Seen {
+        address: std::net::IpAddr,
+        any: Document,
+    }
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    struct Save {
+        #[serde(flatten)]
+        seen: Seen,
+    }
+    let any = json(r#"{"$map":[[1,{"$bytes":"AA=="}],[2,{"$map":[["$bytes","AA=="]]}]]}"#);
+    let save = Save { seen: Seen { address: [127, 0, 0, 1].into(), any: any.clone() } };
+    let stored = Document::encode(&save).unwrap();
+    assert_eq!(stored.get("address").unwrap(), Some(json(r#""127.0.0.1""#)));
+    assert_eq!(stored.get("any").unwrap(), Some(any));
+    assert_eq!(stored.decode::<Save>().unwrap(), save);
+}
+
+#[test]
 fn the_depth_limit_is_exact() {
     let nested = |levels| json(&("[".repeat(levels) + &"]".repeat(levels)));
     assert!(nested(128).check_limits(&Limits::default(), 0).is_ok());
@@ -325,6 +345,25 @@ fn an_edit_keeps_unknown_fields_with_their_items() {
         ),
         r#"{"new":1,"items":[{"id":4,"n":1},{"id":3,"n":9,"x":"c"},{"id":2,"n":1,"x":"b"}]}"#,
     );
+    // Another item in a slot does not inherit from the last.
+    assert_eq!(merged(r#"{"id":1,"x":"a"}"#, r#"{"id":1}"#, r#"{"id":2}"#), r#"{"id":2}"#);
+    // Without ids, and with a number that the struct reads as a float.
+    assert_eq!(
+        merged(
+            r#"[{"n":1,"x":"a"},{"n":2,"x":"b"}]"#,
+            r#"[{"n":1.0},{"n":2.0}]"#,
+            r#"[{"n":2.0}]"#
+        ),
+        r#"[{"n":2,"x":"b"}]"#
+    );
     // A set is encoded in another order than it is stored.
+    assert_eq!(
+        merged(
+            r#"[{"k":1,"x":"a"},{"k":2}]"#,
+            r#"[{"k":2},{"k":1}]"#,
+            r#"[{"k":2},{"k":3},{"k":1}]"#
+        ),
+        r#"[{"k":2},{"k":3},{"k":1,"x":"a"}]"#
+    );
     assert_eq!(merged("[1,2,3]", "[3,1,2]", "[3,2]"), "[3,2]");
 }

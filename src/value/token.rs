@@ -77,6 +77,22 @@ pub(super) fn take_token<'a>(input: &mut &'a [u8]) -> Option<Token<'a>> {
     })
 }
 
+/// What a value that starts with `marker` is, in words.
+pub(super) fn describe(marker: Marker) -> &'static str {
+    match marker {
+        Marker::Null => "null",
+        Marker::True | Marker::False => "a boolean",
+        Marker::F32 | Marker::F64 => "a decimal number",
+        Marker::FixStr(_) | Marker::Str8 | Marker::Str16 | Marker::Str32 => {
+            "a string, as a value or a map key"
+        }
+        Marker::Bin8 | Marker::Bin16 | Marker::Bin32 => "bytes",
+        Marker::FixArray(_) | Marker::Array16 | Marker::Array32 => "an array",
+        Marker::FixMap(_) | Marker::Map16 | Marker::Map32 => "a map",
+        _ => "an integer",
+    }
+}
+
 /// Takes the next whole value off `input`.
 pub(super) fn take_value<'a>(input: &mut &'a [u8]) -> Option<&'a [u8]> {
     let start = *input;

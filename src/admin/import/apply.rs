@@ -1,11 +1,13 @@
 //! What an import does to one key, in that key's turn.
 
+use super::record::Goods;
 use super::{Existing, Tally};
 use crate::backend::{Fetch, NewVersion};
 use crate::error::Result;
 use crate::players::receipts::ledger;
-use crate::record::Address;
+use crate::record::{Address, At, LedgerPosition};
 use crate::store::locks::Access;
+use crate::store::read_version;
 use crate::store::requests::{Conflicts, Storage};
 
 /// Writes `version`. Without one, it only finds out what writing would come to.
@@ -13,13 +15,14 @@ pub(super) async fn apply(
     storage: &Storage,
     address: &Address,
     existing: Existing,
-    delivered: &[String],
+    Goods { base_version, delivered }: &Goods,
     mut version: Option<NewVersion>,
 ) -> Result<Tally> {
     let mut conflicts = Conflicts::default();
     loop {
         let state = storage.read(address, Fetch::InfoOnly).await?;
-        let has_value = state.latest.is_some_and(|latest| latest.info.size.is_some());
+        let current = state.latest.map(|latest| latest.info).unwrap_or_default();
+        let has_value = current.size.is_some();
         let mut tally = match (has_value, existing) {
             (true, Existing::Skip) => return Ok(Tally { skipped: 1, ..Tally::default() }),
             (true, Existing::Overwrite) => Tally { replaced: 1, ..Tally::default() },
@@ -30,23 +33,34 @@ pub(super) async fn apply(
             Access::Plain.read(storage, address, Fetch::InfoOnly).await?;
         }
 
-        let mut position = None;
-        if !delivered.is_empty() {
-            let position = position.insert(ledger::saved_position(storage, address).await?);
-            for id in delivered {
-                match ledger::find(storage, id).await? {
-                    Some(entry) if entry.address() == *address => position.insert(entry.number),
-                    _ => tally.unmatched_receipts += 1,
-                }
+        let mut position = current.ledger;
+        if let Some(base) = base_version.filter(|base| *base < current.number) {
+            tally.superseded = 1;
+            position = position_at(storage, address, base).await?;
+        }
+        for id in delivered {
+            match ledger::find(storage, id).await? {
+                Some(entry) if entry.address() == *address => position.insert(entry.number),
+                _ => tally.unmatched_receipts += 1,
             }
         }
 
         let Some(version) = &mut version else { return Ok(tally) };
-        version.annotations.ledger = position;
+        version.annotations.ledger = Some(position);
         let write = Access::Plain.write(address, Some(state.revision), Some(version.clone()));
         if storage.commit(vec![write]).await?.is_some() {
             return Ok(tally);
         }
         conflicts.count()?;
     }
+}
+
+async fn position_at(storage: &Storage, address: &Address, version: u64) -> Result<LedgerPosition> {
+    if version == 0 {
+        return Ok(LedgerPosition::default());
+    }
+    Ok(read_version(storage, address, At::Version(version))
+        .await?
+        .map(|base| base.info.ledger)
+        .unwrap_or_default())
 }

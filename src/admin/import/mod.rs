@@ -76,6 +76,9 @@ pub struct Tally {
     pub skipped: u64,
     /// Ids under `delivered` that the ledger does not have for their record. They have no effect.
     pub unmatched_receipts: u64,
+    /// Lines of unsaved data whose player has been saved again since. That later progress is
+    /// replaced, and its purchases are delivered again.
+    pub superseded: u64,
 }
 
 impl Tally {
@@ -91,6 +94,7 @@ impl AddAssign for Tally {
         self.replaced += other.replaced;
         self.skipped += other.skipped;
         self.unmatched_receipts += other.unmatched_receipts;
+        self.superseded += other.superseded;
     }
 }
 
@@ -157,7 +161,7 @@ impl Import {
             refuse_repeats(&mut self.heads, store)?;
             let requests = self.heads.read()?.map(|head| {
                 let head = head?;
-                let bytes = head.delivered.iter().map(|id| id.len() as u64).sum();
+                let bytes = head.goods.delivered.iter().map(|id| id.len() as u64).sum();
                 Ok(InFlight { request: send(store, existing, head, None)?, bytes })
             });
             let mut tally = Tally::default();
@@ -241,7 +245,7 @@ impl Import {
                 .map_err(unreadable)
                 .and_then(|file| read_value(file, &self.limits))
                 .map_err(|error| error.about(&place))?;
-            let head = Head { place, store: None, scope: None, key, delivered: Vec::new() };
+            let head = Head { place, store: None, scope: None, key, goods: Default::default() };
             self.push(&head, &Body { value: value.bytes().clone(), ..Body::default() })?;
             progress();
         }
@@ -277,7 +281,7 @@ fn refuse_repeats(heads: &mut Spool<Head>, store: &Store) -> Result<()> {
 fn send(
     store: &Store,
     existing: Existing,
-    Head { place, store: meant_for, scope, key, delivered }: Head,
+    Head { place, store: meant_for, scope, key, goods }: Head,
     version: Option<NewVersion>,
 ) -> Result<Pending<Tally>> {
     if let Some(other) = meant_for.filter(|name| name != store.name()) {
@@ -286,7 +290,7 @@ fn send(
     }
     let address = store.in_scope(scope.as_deref().unwrap_or(store.scope()))?.address(&key)?;
     Ok(store.client().request([address.clone()].into(), Class::Normal, move |turn| async move {
-        let outcome = apply::apply(&turn, &address, existing, &delivered, version).await;
+        let outcome = apply::apply(&turn, &address, existing, &goods, version).await;
         outcome.map_err(|error| error.about(address).about(place))
     }))
 }

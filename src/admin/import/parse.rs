@@ -5,7 +5,7 @@ use std::io::Read;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::record::{Body, Head, Place};
+use super::record::{Body, Goods, Head, Place};
 use crate::admin::text::{Text, on_line};
 use crate::error::{Error, Result};
 use crate::record::UserId;
@@ -25,12 +25,14 @@ struct Fields<'a> {
     user_ids: Option<Vec<UserId>>,
     schema: Option<u32>,
     store: Option<String>,
+    base_version: Option<u64>,
     delivered: Option<Vec<String>>,
 }
 
 impl Fields<'_> {
     fn into_record(self, place: Place) -> Result<(Head, Body)> {
-        let Self { key, value, scope, metadata, user_ids, schema, store, delivered } = self;
+        let Self { key, value, scope, metadata, user_ids, schema, store, base_version, delivered } =
+            self;
         let encode = |field: &str, json: &str| match Document::from_json(json) {
             Ok(document) => Ok(document.bytes().clone()),
             Err(error) => Err(error.about(format_args!("{place}: within {field:?}"))),
@@ -45,7 +47,8 @@ impl Fields<'_> {
             user_ids: user_ids.or(is_whole.then(Vec::new)),
             schema: schema.or(is_whole.then_some(0)),
         };
-        Ok((Head { place, store, scope, key, delivered: delivered.unwrap_or_default() }, body))
+        let goods = Goods { base_version, delivered: delivered.unwrap_or_default() };
+        Ok((Head { place, store, scope, key, goods }, body))
     }
 }
 

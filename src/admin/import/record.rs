@@ -34,7 +34,15 @@ pub(super) struct Head {
     pub(super) store: Option<String>,
     pub(super) scope: Option<String>,
     pub(super) key: String,
-    /// Receipts whose goods are in the value.
+    pub(super) goods: Goods,
+}
+
+/// Which purchases the value of unsaved data contains.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct Goods {
+    /// Those of this version, if it is given, and else those of the current one.
+    pub(super) base_version: Option<u64>,
+    /// And these receipts.
     pub(super) delivered: Vec<String>,
 }
 
@@ -42,7 +50,7 @@ impl Head {
     pub(super) fn check(&self, limits: &Limits) -> Result<()> {
         limits.check_name("the key", &self.key)?;
         self.scope.iter().try_for_each(|scope| limits.check_name("the scope", scope))?;
-        self.delivered.iter().try_for_each(|id| limits.check_name("a receipt id", id))
+        self.goods.delivered.iter().try_for_each(|id| limits.check_name("a receipt id", id))
     }
 }
 

@@ -104,3 +104,22 @@ fn only_the_records_own_receipts_are_marked_as_delivered() {
     ada.loaded().wait().unwrap();
     assert_eq!(ada.get(COINS).unwrap(), Some(200));
 }
+
+#[test]
+fn a_late_rescue_does_not_take_away_a_purchase_granted_since() {
+    let directory = tempfile::tempdir().unwrap();
+    let vault = Vault::open(&directory).unwrap();
+    let players = players(&vault);
+    let ada = players.join(1);
+    for id in ["before the outage", "after the restart"] {
+        players.process_receipt(Receipt::new(id, 1, "coins")).wait().unwrap();
+    }
+    ada.leave().wait().unwrap();
+
+    let line = json!({"key": "User_1", "value": {"coins": 101}, "base_version": 1});
+    let tally = read(&line.to_string()).write(players.store(), Existing::Overwrite, || ()).unwrap();
+    assert_eq!(tally.superseded, 1);
+    let ada = players.join(1);
+    ada.loaded().wait().unwrap();
+    assert_eq!(ada.get(COINS).unwrap(), Some(201));
+}

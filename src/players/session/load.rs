@@ -18,6 +18,7 @@ use crate::value::tree::Tree;
 /// A stored record that is fit to play with.
 struct Opened {
     data: Data,
+    version: u64,
     /// Whether there is a stored value, for the first save to be spliced against.
     is_stored: bool,
     /// Whether the data differs from what is stored.
@@ -30,7 +31,13 @@ fn open(roster: &Roster, latest: Option<Version>) -> Result<Opened> {
     let (info, value) = latest.map(|latest| (latest.info, latest.value)).unwrap_or_default();
     let Some(stored) = value else {
         let data = Data::new(Tree::new(rules.defaults.value(), limits), info.ledger);
-        return Ok(Opened { data, is_stored: false, is_changed: true, user_ids: Vec::new() });
+        return Ok(Opened {
+            data,
+            version: info.number,
+            is_stored: false,
+            is_changed: true,
+            user_ids: Vec::new(),
+        });
     };
     if info.schema > 0 {
         let message = format_args!(
@@ -46,6 +53,7 @@ fn open(roster: &Roster, latest: Option<Version>) -> Result<Opened> {
     }
     Ok(Opened {
         data: Data::new(tree, info.ledger),
+        version: info.number,
         is_stored: true,
         is_changed,
         user_ids: info.user_ids,
@@ -81,7 +89,8 @@ impl SessionState {
         let left = self.until(|state| state.status().frozen.then_some(()));
         let Acquired { lock, revision, accepted, .. } =
             acquire(turn, &self.address, self.roster.rules.locking, accept, left).await?;
-        let Opened { data, is_stored, is_changed, mut user_ids } = accepted;
+        let Opened { data, version, is_stored, is_changed, mut user_ids } = accepted;
+        self.saved_version.store(version, Ordering::Release);
 
         let saved_ledger = data.ledger.clone();
         let delivered = self.deliver_pending(turn, data, &saved_ledger).await;

@@ -226,6 +226,7 @@ impl SessionState {
 
     async fn note_durable(&self, hold: &mut Hold, covers: Covered, version: u64) {
         (hold.saved_ledger, hold.new_user_ids) = (covers.ledger, None);
+        self.saved_version.store(version, Ordering::Release);
         self.saved_changes.store(covers.changes, Ordering::Release);
         let mut delivered = Vec::new();
         if covers.receipts > 0 {

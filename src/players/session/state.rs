@@ -1,6 +1,6 @@
 //! What a session's handles and its background work share.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
@@ -18,8 +18,12 @@ use crate::value::tree::Tree;
 
 /// How long the vault's thread blocks for a transaction, and then how long it does other work.
 const TRANSACTION_WAIT: Duration = Duration::from_millis(1);
-/// How far past its deadline shutdown waits for a transaction.
+/// How long a transaction is waited for by another one, or by shutdown past its deadline.
 const TRANSACTION_GRACE: Duration = Duration::from_millis(250);
+
+thread_local! {
+    static HOLDS_A_SESSION: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Tells one join from another, within this process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -41,6 +45,8 @@ pub(in crate::players) struct SessionState {
     /// Transactions so far, and how many of them are durable.
     pub(super) changes: AtomicU64,
     pub(super) saved_changes: AtomicU64,
+    /// The version that was loaded or last saved, and 0 if there is none.
+    pub(super) saved_version: AtomicU64,
     pub(super) autosave_queued: AtomicBool,
 }
 
@@ -98,6 +104,7 @@ impl SessionState {
             hold: Mutex::default(),
             changes: AtomicU64::new(0),
             saved_changes: AtomicU64::new(0),
+            saved_version: AtomicU64::new(0),
             autosave_queued: AtomicBool::new(false),
         });
         // Before the load is queued, so that a shutdown either sees the session or refuses it.
@@ -157,7 +164,18 @@ impl SessionState {
     }
 
     pub(super) fn with_data<R>(&self, use_data: impl FnOnce(&mut Data) -> R) -> Result<R> {
-        let data = self.data.lock();
+        // Two threads that each hold one session and want the other's would wait for ever.
+        let data = if HOLDS_A_SESSION.get() {
+            self.data.try_lock_for(TRANSACTION_GRACE)
+        } else {
+            Some(self.data.lock())
+        };
+        let data = data.ok_or_else(|| {
+            self.refusal(
+                ErrorKind::Busy,
+                "another thread has this session, and one callback cannot wait for another",
+            )
+        })?;
         let Ok(mut data) = data.try_borrow_mut() else {
             return Err(self.refusal(
                 ErrorKind::InvalidInput,
@@ -165,7 +183,12 @@ impl SessionState {
             ));
         };
         match &mut *data {
-            Some(data) => Ok(use_data(data)),
+            Some(data) => {
+                let outer = HOLDS_A_SESSION.replace(true);
+                let used = use_data(data);
+                HOLDS_A_SESSION.set(outer);
+                Ok(used)
+            }
             None if self.status().frozen => Err(self.closed()),
             None => Err(self.refusal(ErrorKind::NotLoaded, "the player's data has not loaded yet")),
         }
@@ -248,6 +271,7 @@ impl SessionState {
             store: self.roster.store.clone(),
             key: self.player.key(),
             value: data.tree.document(),
+            base_version: self.saved_version.load(Ordering::Acquire),
             delivered: data.unsaved_receipts.iter().map(|receipt| receipt.id.clone()).collect(),
             error: error.clone(),
         };

@@ -21,6 +21,9 @@ pub struct Unsaved {
     pub key: String,
     /// The whole value.
     pub value: Document,
+    /// The session's last save, or 0 if the key had none. Importing goes back to that version's
+    /// purchases, so that any granted since then are delivered again.
+    pub base_version: u64,
     /// Receipts whose goods are in `value` but not in the last save. Importing marks them as
     /// delivered, so that they do not come twice.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -190,6 +190,17 @@ impl Tree {
         &self.limits
     }
 
+    pub(crate) fn contains(&mut self, path: &str) -> Result<bool> {
+        Ok(self.find(path)?.is_some())
+    }
+
+    pub(crate) fn has_map_at(&mut self, path: &str) -> Result<bool> {
+        Ok(self
+            .find(path)?
+            .and_then(Node::open)
+            .is_some_and(|container| container.shape() == Shape::Map))
+    }
+
     /// Appends to the array at `path`, which is created if it is missing.
     pub(crate) fn push(&mut self, path: &str, value: &Document) -> Result<()> {
         let Some(node) = self.find(path)? else {

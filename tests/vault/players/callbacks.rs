@@ -84,3 +84,25 @@ fn leaving_default_data_does_not_block_on_a_slow_transaction() {
     during_a_transaction(&errored, || errored.leave()).done();
     assert!(errored.has_ended());
 }
+
+#[test]
+fn two_callbacks_that_want_each_others_session_do_not_deadlock() {
+    let server = Server::start();
+    let (ada, bob, both_inside) = (server.join(ADA), server.join(2), std::sync::Barrier::new(2));
+    let peek = |own: &playervault::Session, other: &playervault::Session| {
+        own.transact(|_| {
+            both_inside.wait();
+            other.get(COINS)
+        })
+    };
+    let outcomes = std::thread::scope(|scope| {
+        let other_thread = scope.spawn(|| peek(&ada, &bob));
+        [peek(&bob, &ada), other_thread.join().unwrap()]
+    });
+    assert!(
+        outcomes
+            .iter()
+            .flat_map(|outcome| outcome.as_ref().err())
+            .any(|error| error.kind() == ErrorKind::Busy)
+    );
+}

@@ -10,5 +10,6 @@ mod joining;
 mod leaving;
 mod model;
 mod saving;
+mod sets;
 mod shutdown;
 mod takeover;
