@@ -104,7 +104,7 @@ impl Changes {
     }
 }
 
-/// Rising pairs of positions at which `old` and `new` hold the same bytes, found in one pass.
+/// Rising pairs of positions at which `old` and `new` hold the same bytes.
 fn anchors(old: &[&[u8]], new: &[&[u8]]) -> Vec<(usize, usize)> {
     // A list of numbers that kept its length is a table: position is what matters there.
     let is_container = |value: &&[u8]| matches!(peek(value), Some(Token::Array(_) | Token::Map(_)));
@@ -121,14 +121,27 @@ fn anchors(old: &[&[u8]], new: &[&[u8]]) -> Vec<(usize, usize)> {
     for (index, value) in old.iter().enumerate().take(old_end).skip(head) {
         positions.entry(value).and_modify(|seen| *seen = None).or_insert(Some(index));
     }
-    let mut found: Vec<_> = (0..head).map(|index| (index, index)).collect();
-    for (new_at, value) in new.iter().enumerate().take(new_end).skip(head) {
-        if let Some(Some(old_at)) = positions.get(value)
-            && found.last().is_none_or(|(last, _)| last < old_at)
-        {
-            found.push((*old_at, new_at));
+    let position = |new_at: usize| Some((positions.get(new[new_at]).copied()??, new_at));
+    let middle = longest_rising(&(head..new_end).filter_map(position).collect::<Vec<_>>());
+    let tail = (0..tail).map(|offset| (old_end + offset, new_end + offset));
+    (0..head).map(|index| (index, index)).chain(middle).chain(tail).collect()
+}
+
+/// The longest choice of `pairs`, in order, whose first numbers rise.
+fn longest_rising(pairs: &[(usize, usize)]) -> Vec<(usize, usize)> {
+    // For each length so far, the pair with the lowest number that ends a choice of that length.
+    let mut ends: Vec<usize> = Vec::new();
+    let mut previous = Vec::with_capacity(pairs.len());
+    for (index, (number, _)) in pairs.iter().enumerate() {
+        let length = ends.partition_point(|end| pairs[*end].0 < *number);
+        previous.push(length.checked_sub(1).map(|shorter| ends[shorter]));
+        match ends.get_mut(length) {
+            Some(end) => *end = index,
+            None => ends.push(index),
         }
     }
-    found.extend((0..tail).map(|offset| (old_end + offset, new_end + offset)));
-    found
+    let back = std::iter::successors(ends.last().copied(), |index| previous[*index]);
+    let mut chosen: Vec<_> = back.map(|index| pairs[index]).collect();
+    chosen.reverse();
+    chosen
 }

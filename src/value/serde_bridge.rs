@@ -45,7 +45,7 @@ impl Serialize for Encoded<'_> {
                 let pairs = pairs(self.0).ok_or_else(broken)?;
                 let tagged = is_text
                     && (pairs.iter().any(|(key, _)| !matches!(Key::of(key), Key::Text(_)))
-                        || json::untag(self.0).is_some());
+                        || meaning_in_text(self.0).is_some());
                 let pairs = pairs.into_iter().map(|(key, value)| (Encoded(key), Encoded(value)));
                 if tagged {
                     out.collect_map([(MAP_TAG, pairs.collect::<Vec<_>>())])
@@ -151,12 +151,17 @@ impl<'de> Visitor<'de> for &mut Transcoder<'_> {
         })?;
         let written = &self.out[start..];
         if self.is_text
-            && let Some(meant) = json::untag(written).or_else(|| json_number(written))
+            && let Some(meant) = meaning_in_text(written)
         {
             self.out.splice(start.., meant);
         }
         Ok(())
     }
+}
+
+/// What the encoded `map` stands for when it comes from text, if not for itself.
+fn meaning_in_text(map: &[u8]) -> Option<Vec<u8>> {
+    json::untag(map).or_else(|| json_number(map))
 }
 
 fn json_number(map: &[u8]) -> Option<Vec<u8>> {

@@ -201,6 +201,9 @@ fn json_keeps_the_edges_exactly() {
     let text = r#"{"max":18446744073709551615,"min":-9223372036854775808,"one":1.0,"tiny":5e-324,"map":{},"list":[],"bytes":{"$bytes":"AP8="},"ints":{"$map":[[7,"a"]]},"plain":{"$map":3}}"#;
     assert_eq!(json(text).to_json(), text);
     assert_eq!(json(text).get("bytes").unwrap().unwrap().as_msgpack(), [0xc4, 2, 0, 255]);
+    let lookalike =
+        Document::encode(&HashMap::from([("$serde_json::private::Number", "1.5")])).unwrap();
+    assert_eq!(json(&lookalike.to_json()), lookalike);
     assert_ne!(json("1"), json("1.0"));
     assert_ne!(json("0.0"), json("-0.0"));
 }
@@ -320,6 +323,24 @@ fn a_malformed_path_is_an_error_whatever_is_stored() {
     for path in ["a//b", "a/", "a/~x"] {
         assert_eq!(json("{}").get(path).unwrap_err().kind(), ErrorKind::InvalidInput, "{path}");
     }
+}
+
+#[test]
+fn moving_an_item_is_two_changes() {
+    let mut items: Vec<_> = (0..1000).map(|id| [id]).collect();
+    let old = Document::encode(&items).unwrap();
+    items.rotate_right(1);
+    assert_eq!(old.diff(&Document::encode(&items).unwrap()).changes().len(), 2);
+}
+
+#[cfg(feature = "server")]
+#[test]
+fn clearing_a_large_map_is_one_change() {
+    let full = Document::encode(&(0..5000).map(|n| (n, n)).collect::<BTreeMap<_, _>>()).unwrap();
+    let mut tree = super::tree::Tree::new(&full, Limits::MAX);
+    tree.morph("", &full, &json("{}")).unwrap();
+    assert_eq!(tree.commit().len(), 1);
+    assert_eq!(tree.document(), json("{}"));
 }
 
 #[test]

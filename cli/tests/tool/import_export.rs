@@ -56,7 +56,7 @@ fn existing_keys_are_replaced_only_on_request() {
     let replaced = tool.run(0, "import P - --yes --overwrite --json --reason move", TWO);
     assert_eq!(
         replaced.out,
-        "{\"created\":0,\"replaced\":2,\"skipped\":0,\"unmatched_receipts\":0}\n"
+        "{\"created\":0,\"replaced\":2,\"skipped\":0,\"unmatched_receipts\":0,\"superseded\":0}\n"
     );
     assert_eq!(tool.ok("export P"), TWO);
     let history = tool.json("history P a");

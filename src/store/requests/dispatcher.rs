@@ -1,7 +1,8 @@
-//! Runs all of a vault's requests inside one tokio task.
+//! Runs all of a vault's requests and timers inside one tokio task.
 //!
 //! A task of its own for each request costs a few percent of a small save, and leaves the order
-//! to tokio. Here, requests that can finish go before new ones.
+//! to tokio. Here, whatever is ready to go on, a timer that has fallen due included, goes before
+//! new requests.
 
 use std::future::poll_fn;
 use std::mem;

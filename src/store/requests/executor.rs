@@ -79,20 +79,20 @@ impl Executor {
         let (promise, pending) = Pending::promised();
         self.unfinished.count.fetch_add(1, Ordering::AcqRel);
         let counted = Counted(self.unfinished.clone());
-        // If the runtime has just stopped, the job is dropped, and `pending` says so.
-        let _ = self.jobs.send(Box::pin(async move {
+        self.spawn_background(async move {
             if promise.fill(task.await) {
                 // Lets the rest of the group finish, so that the caller wakes once and not for each.
                 after_ready_requests().await;
             }
             drop((promise, counted));
-        }));
+        });
         pending
     }
 
     /// Starts a task that simply stops with the vault.
     pub(crate) fn spawn_background(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.runtime.spawn(task);
+        // If the runtime has stopped, the task is dropped, and with it any promise that it held.
+        let _ = self.jobs.send(Box::pin(task));
     }
 
     /// Runs user code on a thread of its own, so that it cannot hold up leases or other keys.

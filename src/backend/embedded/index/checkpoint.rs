@@ -12,6 +12,7 @@ use super::super::log::{Position, Segments};
 use super::cold::{self, ColdIndex, Sled};
 use super::summary::Summary;
 use super::{Cold, Heads, Index, State, saved};
+use crate::backend::Scan;
 use crate::error::Result;
 use crate::host::Clock;
 
@@ -81,7 +82,7 @@ impl Index {
     /// Afterwards sled holds exactly the heads that go with the returned summary.
     fn drain(&self) -> Result<(Summary, Arc<dyn ColdIndex>)> {
         let existing = self.state.read().cold.clone().get()?;
-        let cold = match existing {
+        let cold = match existing.clone() {
             Some(cold) => cold,
             None => Arc::new(Sled::create(&self.cold_path)?),
         };
@@ -91,18 +92,30 @@ impl Index {
             state.draining = Arc::new(mem::take(&mut state.recent));
             (state.summary.clone(), state.draining.clone())
         };
-        let applied = cold.apply(&heads);
-        let mut state = self.state.write();
-        state.draining = Arc::default();
-        match applied {
-            Ok(()) => state.cold = Cold::Open(cold.clone()),
-            Err(_) => {
-                let newer = mem::replace(&mut state.recent, Heads::clone(&heads));
-                newer.iter().for_each(|(address, head)| state.recent.set(address, head));
-            }
+        if let Err(error) = cold.apply(&heads) {
+            self.take_back(&heads, existing);
+            return Err(error);
         }
-        drop(state);
-        applied.map(|()| (summary, cold))
+        let mut state = self.state.write();
+        (state.draining, state.cold) = (Arc::default(), Cold::Open(cold.clone()));
+        Ok((summary, cold))
+    }
+
+    /// Keeps `heads` in memory after sled has failed to take them. sled repeats its first error
+    /// for good, so its heads come too, and the next checkpoint starts a new one.
+    fn take_back(&self, heads: &Heads, failed: Option<Arc<dyn ColdIndex>>) {
+        let everything = Scan { prefix: String::new(), after: None, limit: usize::MAX };
+        let rescued = failed.and_then(|cold| cold.scan(&everything).ok());
+        let mut all = Heads::default();
+        rescued.iter().flatten().for_each(|(address, head)| all.set(address, head));
+        all.overlay(heads);
+
+        let mut state = self.state.write();
+        all.overlay(&state.recent);
+        (state.recent, state.draining) = (all, Arc::default());
+        if rescued.is_some() {
+            state.cold = Cold::NotBuilt;
+        }
     }
 
     /// Saves the index for a quick start. The log ends at `end`.
@@ -131,5 +144,49 @@ impl Index {
         let cold = mem::replace(&mut self.state.write().cold, Cold::Closed);
         drop(cold);
         cold::wait_until_closed(&self.cold_path)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::embedded::disk::OsDisk;
+    use crate::error::Error;
+    use crate::host::Random;
+    use crate::record::Address;
+
+    /// Holds one head, and takes no more.
+    struct Stuck(Address);
+
+    impl ColdIndex for Stuck {
+        fn get(&self, _: &Address) -> Result<Box<[u8]>> {
+            Ok([1].into())
+        }
+
+        fn scan(&self, _: &Scan) -> Result<Vec<(Address, Box<[u8]>)>> {
+            Ok(vec![(self.0.clone(), [1].into())])
+        }
+
+        fn apply(&self, _: &Heads) -> Result<()> {
+            Err(Error::rejected("the disk was once full"))
+        }
+    }
+
+    #[test]
+    fn checkpoints_resume_with_every_head_after_sled_has_failed() {
+        let directory = tempfile::tempdir().unwrap();
+        let disk = Arc::new(OsDisk(directory.path().into()));
+        let log = Segments::open(disk.clone(), &[], Random::from_seed(1)).unwrap();
+        let index =
+            Index::open(disk.clone(), directory.path().join("index"), &log, 1, Clock::system());
+        let [old, new] = ["old", "new"].map(Address::from_text);
+        index.state.write().cold = Cold::Open(Arc::new(Stuck(old.clone())));
+        index.state.write().recent.set(&new, &[2]);
+
+        index.checkpoint();
+        assert!(saved::read_table(&*disk).is_none());
+        index.checkpoint();
+        let (_, heads) = saved::read_table(&*disk).unwrap();
+        assert_eq!([heads.get(&old), heads.get(&new)], [Some(&[1][..]), Some(&[2][..])]);
     }
 }

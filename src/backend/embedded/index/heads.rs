@@ -11,7 +11,7 @@ use crate::record::Address;
 ///
 /// Every commit looks a key up and replaces its head, so that goes by hash. The order changes
 /// only with a new key.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Heads {
     by_key: foldhash::HashMap<Address, Vec<u8>>,
     order: BTreeSet<Address>,
@@ -33,6 +33,10 @@ impl Heads {
             self.by_key.insert(address.clone(), head.to_vec());
             self.order.insert(address.clone());
         }
+    }
+
+    pub(super) fn overlay(&mut self, newer: &Self) {
+        newer.iter().for_each(|(address, head)| self.set(address, head));
     }
 
     /// All heads, in order.

@@ -81,13 +81,7 @@ impl Appender {
         if self.end.offset >= self.segment_bytes {
             self.retire();
         }
-        let active = match &mut self.active {
-            Some(active) => active,
-            retired => {
-                self.end = self.segments.start_next(self.end, &[])?;
-                retired.insert(Active::at(&self.segments, self.end)?)
-            }
-        };
+        let active = Self::activate(&mut self.active, &self.segments, &mut self.end)?;
         self.buffer.clear();
         self.buffer.shrink_to(KEPT_BUFFER);
         let locations =
@@ -98,19 +92,40 @@ impl Appender {
         if let Err(error) =
             file.write_at(self.end.offset.into(), &self.buffer).and_then(|()| file.sync())
         {
-            // A second sync could report success for pages that were dropped. The next segment's
-            // header makes this group void; a crash before then may still bring it back.
             let cause = active.segment.failed(&error);
-            self.active = None;
-            self.needs_marker = true;
-            return Err(Error::new(
-                ErrorKind::OutcomeUnknown,
-                format_args!("the write may not be durable: {cause}"),
-            ));
+            return Err(self.abandon_group(cause));
         }
         self.end.offset += self.buffer.len() as u32;
         self.needs_marker = !records.is_empty();
         Ok(locations)
+    }
+
+    /// The segment to write, which is a new one if the last was given up.
+    fn activate<'a>(
+        active: &'a mut Option<Active>,
+        segments: &Segments,
+        end: &mut Position,
+    ) -> Result<&'a mut Active> {
+        match active {
+            Some(active) => Ok(active),
+            None => {
+                *end = segments.start_next(*end, &[])?;
+                Ok(active.insert(Active::at(segments, *end)?))
+            }
+        }
+    }
+
+    /// Leaves the segment for good, since a second sync could report success for pages that were
+    /// dropped. Until the next segment's header makes the group void, a crash may bring it back.
+    fn abandon_group(&mut self, cause: Error) -> Error {
+        (self.active, self.needs_marker) = (None, true);
+        match Self::activate(&mut self.active, &self.segments, &mut self.end) {
+            Ok(_) => cause,
+            Err(_) => Error::new(
+                ErrorKind::OutcomeUnknown,
+                format_args!("the write may or may not be durable: {cause}"),
+            ),
+        }
     }
 
     /// Ends the log with an empty group, which proves that the one before it was complete.

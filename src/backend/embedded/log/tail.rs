@@ -41,12 +41,21 @@ pub(in super::super) fn settle_tail(segments: &Segments, known: Position) -> Res
     }
 
     let records_start = last_end.min(last_start + GROUP_HEADER_LEN as usize);
-    if records_start == last_end && after.iter().all(|byte| *byte == 0) {
+    let only_zeros_follow = after.iter().all(|byte| *byte == 0);
+    if records_start == last_end && only_zeros_follow {
+        if last_end > 0 {
+            // The close may have been cut short before it synced its marker.
+            segment.file.sync().map_err(|error| segment.failed(&error))?;
+        }
         return Ok(position(last_end));
     }
     let intact = (tail.get(records_start..last_end))
         .and_then(|bytes| header.parse_records(position(records_start).offset, bytes).ok())
         .filter(|records| records.iter().all(|record| header.body_is_intact(record)));
+    if intact.is_none() || !only_zeros_follow {
+        let from = position(if intact.is_some() { last_end } else { last_start });
+        tracing::warn!(%from, "the log ends in a torn write, which is left out");
+    }
     let carried: Vec<_> = intact.iter().flatten().map(|record| record.bytes).collect();
     segments.start_next(position(last_start), &[&carried, &[]])
 }

@@ -84,6 +84,17 @@ fn a_full_write_heals_a_damaged_key() {
 }
 
 #[test]
+fn once_damage_is_seen_no_delta_is_built_on_it() {
+    let (site, vault) = Site::new(Settings::default()).opened();
+    vault.commit([set("a", 1)]);
+    vault.commit([set("a", 2)]);
+    edit(&site.file(LOG), |bytes| bytes[300] ^= 1);
+    assert_eq!(vault.try_get("a", At::Version(1)).unwrap_err().kind(), ErrorKind::Corrupt);
+    vault.commit([set("a", 3)]);
+    assert_eq!(site.as_if_killed().open().get("a", At::Latest), Some(value(3)));
+}
+
+#[test]
 fn a_missing_segment_is_named() {
     let (site, vault) = Site::new(CRAMPED).opened();
     for n in 0.. {

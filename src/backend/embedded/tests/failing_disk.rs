@@ -16,6 +16,7 @@ use crate::value::Document;
 #[derive(Default)]
 struct Trouble {
     failing_sync: bool,
+    failing_create: bool,
     full: bool,
     /// The next sync announces itself on the first, and waits on the second.
     held_sync: Option<(mpsc::Sender<()>, mpsc::Receiver<()>)>,
@@ -34,6 +35,9 @@ impl Disk for Troubled<dyn Disk> {
     }
 
     fn write_whole(&self, name: &str, fill: Fill<'_>) -> io::Result<()> {
+        if self.1.lock().failing_create {
+            return Err(io::Error::other("bad sector"));
+        }
         self.0.write_whole(name, fill)
     }
 
@@ -113,14 +117,14 @@ fn nothing_shows_before_its_sync_and_waiting_commits_share_the_next() {
 fn after_a_failed_sync_the_file_is_left_alone_and_the_resend_applies_once() {
     let (site, trouble, vault) = open_troubled();
     vault.commit([set("a", 1)]);
-    trouble.lock().failing_sync = true;
+    *trouble.lock() = Trouble { failing_sync: true, failing_create: true, ..Trouble::default() };
     let commit = vault.prepare(0, [set("a", 2)]);
     assert_eq!(vault.send(&commit).unwrap_err().kind(), ErrorKind::OutcomeUnknown);
     assert_eq!(vault.get("a", At::Latest), Some(value(1)));
     let abandoned = std::fs::read(site.file("00000001.pvlog")).unwrap();
     let killed_in_doubt = site.as_if_killed();
 
-    trouble.lock().failing_sync = false;
+    *trouble.lock() = Trouble::default();
     for vault in [vault, killed_in_doubt.open()] {
         assert!(
             matches!(vault.send(&commit), Ok(Verdict::Applied(applied)) if applied.versions[..] == [2])
@@ -128,6 +132,14 @@ fn after_a_failed_sync_the_file_is_left_alone_and_the_resend_applies_once() {
     }
     assert_eq!(site.as_if_killed().open().state("a").latest.unwrap().info.number, 2);
     assert_eq!(std::fs::read(site.file("00000001.pvlog")).unwrap(), abandoned);
+}
+
+#[test]
+fn a_failed_sync_that_can_be_made_void_never_comes_back() {
+    let (site, trouble, vault) = open_troubled();
+    trouble.lock().failing_sync = true;
+    assert_eq!(vault.try_commit([set("a", 1)]).unwrap_err().kind(), ErrorKind::Unavailable);
+    assert_eq!(site.as_if_killed().open().get("a", At::Latest), None);
 }
 
 #[test]

@@ -155,5 +155,6 @@ fn small_changes_take_little_disk() {
         vault.commit([write("a", LockChange::Keep, Some(content))]);
     }
     drop(vault);
-    assert!(fs::metadata(site.file("00000001.pvlog")).unwrap().len() < 2 * 63_000);
+    // The first copy, one periodic copy at most, and less than a third for all the deltas.
+    assert!(fs::metadata(site.file("00000001.pvlog")).unwrap().len() < 3 * 63_000);
 }

@@ -66,8 +66,14 @@ impl Versions {
         }
     }
 
-    /// Reads the version at `location`, through its deltas down to a full copy.
     fn load(&self, address: &Address, location: Location) -> Result<Option<Document>> {
+        // The current value may rest on the same damage. Without its cached copy, the next write
+        // finds that out and stores its value whole.
+        self.read_chain(address, location).inspect_err(|_| self.remember(address, location, None))
+    }
+
+    /// Reads the version at `location`, through its deltas down to a full copy.
+    fn read_chain(&self, address: &Address, location: Location) -> Result<Option<Document>> {
         let broken = || corrupt(format_args!("the value at {} cannot be rebuilt", location.start));
         let mut deltas = Vec::new();
         let mut len = None;

@@ -33,7 +33,7 @@ impl Versions {
                 Ok(Packed { form: Form::Tombstone, body: Bytes::new(), value: None })
             }
             Content::Full(value) => {
-                let base = base.filter(|base| has_room(base, value.as_msgpack().len()));
+                let base = base.filter(|base| has_room(address, base, value.as_msgpack().len()));
                 // If the old value is damaged, a full copy makes the key readable again.
                 let old = base.and_then(|base| Some((base, self.base_value(address, base).ok()??)));
                 Ok(pack_value(value.clone(), old))
@@ -41,7 +41,7 @@ impl Versions {
             Content::Splices(splices) => {
                 let misfit = || Error::invalid("the splices do not fit the stored value");
                 let base = base.ok_or_else(misfit)?;
-                let extends = has_room(base, splices.len);
+                let extends = has_room(address, base, splices.len);
                 // Large splices are often a list that was set whole with one element changed.
                 // Comparing costs a pass over the value, which is then in proportion.
                 if extends && splices.encoded.len() <= (splices.len / 16).max(256) {
@@ -66,9 +66,15 @@ impl Versions {
 
 /// Whether the chain may take one more delta. A read costs one file access for each, so large
 /// values, which are slow to decode and costly to copy anyway, get longer chains.
-fn has_room(base: &Latest, len: usize) -> bool {
-    let longest = (len / 512).clamp(32, 256);
-    len >= TINY && (base.chain.deltas as usize) < longest && base.chain.bytes < 4 * len as u64
+fn has_room(address: &Address, base: &Latest, len: usize) -> bool {
+    let longest = (len as u64 / 768).next_power_of_two().clamp(32, 256);
+    // Each key has its own phase, or players who joined together would all be copied together.
+    let phase = u64::from(crc32fast::hash(address.as_str().as_bytes()));
+    let is_due = (base.info.number + phase).is_multiple_of(longest);
+    len >= TINY
+        && !is_due
+        && u64::from(base.chain.deltas) < longest
+        && base.chain.bytes < 4 * len as u64
 }
 
 fn pack_delta(base: &Latest, splices: Splices, value: Option<Document>) -> Packed {
