@@ -280,6 +280,27 @@ fn the_depth_limit_is_exact() {
 }
 
 #[test]
+fn repeated_keys_and_bad_text_are_found_at_every_length_and_map_size() {
+    for (len, others) in (0..40).flat_map(|len| [(len, 0), (len, 20)]) {
+        let with_keys = |first: &str, last: &str| {
+            let between: String = (0..others).map(|n| format!(r#""n{n}":0,"#)).collect();
+            Document::from_json(&format!(r#"{{"{first}":0,{between}"{last}":0}}"#))
+        };
+        let stem = "é".repeat(len % 2) + &"k".repeat(len / 2);
+        assert!(with_keys(&stem, &stem).is_err());
+        assert!(with_keys(&format!("{stem}a{stem}"), &format!("{stem}b{stem}")).is_ok());
+
+        let mut bytes = Document::encode(&("x".repeat(len + 1), vec![200u8; others]))
+            .unwrap()
+            .as_msgpack()
+            .to_vec();
+        let last = bytes.iter().rposition(|byte| *byte == b'x').unwrap();
+        bytes[last] = 0xff;
+        assert!(Document::from_msgpack(bytes).is_err());
+    }
+}
+
+#[test]
 fn a_lying_length_prefix_is_refused() {
     for marker in [0xc6, 0xdb, 0xdd, 0xdf] {
         assert!(Document::from_msgpack(vec![marker, 255, 255, 255, 255, 1]).is_err());

@@ -129,7 +129,7 @@ pub(super) fn by_key<'a>(pairs: &[Pair<'a>]) -> foldhash::HashMap<Key<'a>, &'a [
 }
 
 /// A map key, compared by meaning: MessagePack has several encodings of one string or integer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Key<'a> {
     Text(&'a [u8]),
     Int(i128),
