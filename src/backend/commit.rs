@@ -1,5 +1,6 @@
 //! The one way to change anything: a conditional commit over any mix of keys.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -56,7 +57,7 @@ pub(crate) enum Mutation {
     /// With no version and `LockChange::Keep`, this only checks the conditions.
     Record {
         lock: LockChange,
-        version: Option<NewVersion>,
+        version: Option<Arc<NewVersion>>,
     },
     PutEntry {
         value: Bytes,

@@ -77,7 +77,8 @@ impl SplicesBuilder {
 fn write_number(out: &mut Vec<u8>, number: usize) {
     // postcard's integers are LEB128, and ten bytes hold any of them.
     if let Ok(bytes) = postcard::to_slice(&number, &mut [0; 10]) {
-        out.extend_from_slice(bytes);
+        // A call to memcpy would cost more than these one to three bytes.
+        bytes.iter().for_each(|byte| out.push(*byte));
     }
 }
 

@@ -1,5 +1,7 @@
 //! The one place that decides whether a write may pass a key's lock.
 
+use std::sync::Arc;
+
 use super::locks::{live_lock, locked_by, lost_lock};
 use super::requests::{Conflicts, Storage};
 use crate::backend::{Applied, Fetch, Mutation, NewVersion, RecordState, Write};
@@ -42,7 +44,7 @@ impl Access {
         &self,
         address: &Address,
         seen: Option<Revision>,
-        version: Option<NewVersion>,
+        version: Option<Arc<NewVersion>>,
     ) -> Write {
         let (condition, lock) = match self {
             Access::Holder { id, then } => (LockCondition::HeldBy(*id), then.clone()),
@@ -63,7 +65,7 @@ impl Access {
         &self,
         storage: &Storage,
         address: &Address,
-        version: Option<NewVersion>,
+        version: Option<Arc<NewVersion>>,
     ) -> Result<Applied> {
         let (mut seen, mut conflicts) = (None, Conflicts::default());
         loop {
@@ -82,7 +84,7 @@ impl Access {
         &self,
         storage: &Storage,
         address: &Address,
-        version: NewVersion,
+        version: Arc<NewVersion>,
     ) -> Result<u64> {
         let made = self.overwrite(storage, address, Some(version)).await?.versions.first().copied();
         made.ok_or_else(|| {

@@ -173,7 +173,7 @@ impl Store {
     }
 
     pub(crate) fn put(&self, key: &str, version: Result<NewVersion>) -> Pending<u64> {
-        match version {
+        match version.map(Arc::new) {
             Ok(version) => self.on_key(key, |turn, address| async move {
                 Access::Plain.put(&turn, &address, version).await
             }),

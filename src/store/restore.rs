@@ -29,7 +29,7 @@ impl Store {
                 ..stamp
             };
             let content = value.map_or(Content::Tombstone, Content::Full);
-            Access::Plain.put(&turn, &address, NewVersion { content, annotations }).await
+            Access::Plain.put(&turn, &address, NewVersion { content, annotations }.into()).await
         })
     }
 

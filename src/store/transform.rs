@@ -265,7 +265,7 @@ where
             .map(|entry| entry.address().clone())
             .collect();
         let write = |((target, seen), entry): ((&Target, _), Entry)| {
-            let version = entry.into_version(&written).filter(|_| outcome.is_ok());
+            let version = entry.into_version(&written).filter(|_| outcome.is_ok()).map(Into::into);
             target.access.write(&target.address, Some(seen), version)
         };
         let writes: Vec<_> = targets.iter().zip(revisions).zip(entries).map(write).collect();

@@ -47,7 +47,8 @@ pub(super) async fn apply(
 
         let Some(version) = &mut version else { return Ok(tally) };
         version.annotations.ledger = Some(position);
-        let write = Access::Plain.write(address, Some(state.revision), Some(version.clone()));
+        let write =
+            Access::Plain.write(address, Some(state.revision), Some(version.clone().into()));
         if storage.commit(vec![write]).await?.is_some() {
             return Ok(tally);
         }

@@ -32,8 +32,9 @@ pub(crate) fn value(n: u64) -> Document {
 }
 
 pub(crate) fn write(name: &str, lock: LockChange, content: Option<Content>) -> Write {
-    let version = content
-        .map(|content| NewVersion { content, annotations: Annotations::caused_by(Cause::Write) });
+    let version = content.map(|content| {
+        NewVersion { content, annotations: Annotations::caused_by(Cause::Write) }.into()
+    });
     Write {
         address: key(name),
         revision: None,

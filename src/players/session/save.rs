@@ -174,7 +174,7 @@ impl SessionState {
             let snapshot = || self.with_data(|data| self.snapshot(data, hold, cause, can_splice));
             let snapshot = self.between_transactions(snapshot).await.ok().flatten();
             let (version, covers) =
-                snapshot.map(|Snapshot { version, covers }| (version, covers)).unzip();
+                snapshot.map(|Snapshot { version, covers }| (version.into(), covers)).unzip();
             match turn.commit(vec![access.write(&self.address, Some(revision), version)]).await {
                 Ok(Some(applied)) => {
                     (hold.revision, hold.can_splice) = (Some(applied.revision), true);

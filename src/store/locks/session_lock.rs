@@ -150,7 +150,7 @@ impl SessionLock {
     pub fn unlock_with<T: Serialize + ?Sized>(self, value: &T) -> Pending<u64> {
         match self.held.encode(value) {
             Ok(version) => self.finish(|turn, access, address| async move {
-                access.put(&turn, &address, version).await
+                access.put(&turn, &address, version.into()).await
             }),
             Err(error) => Pending::failed(error),
         }
@@ -184,7 +184,10 @@ impl SessionLock {
     fn put(&self, version: Result<NewVersion>) -> Pending<u64> {
         match version {
             Ok(version) => self.using(|turn, Target { address, access, .. }| async move {
-                access.put(&turn, &address, version).await.map_err(|error| turn.name_keys(error))
+                access
+                    .put(&turn, &address, version.into())
+                    .await
+                    .map_err(|error| turn.name_keys(error))
             }),
             Err(error) => Pending::failed(error),
         }

@@ -51,7 +51,7 @@ impl Storage {
             self.keep_to_rate().await;
             match call(&*self.client.backend).await {
                 Ok(answer) => return Ok(answer),
-                Err(error) => self.pause_after(error, &mut backoff).await?,
+                Err(error) => Box::pin(self.pause_after(error, &mut backoff)).await?,
             }
         }
     }
@@ -88,7 +88,7 @@ impl Storage {
             if error.kind() == ErrorKind::OutcomeUnknown {
                 commit.in_doubt_since.get_or_insert(sent);
             }
-            if let Err(last) = self.pause_after(error, &mut backoff).await {
+            if let Err(last) = Box::pin(self.pause_after(error, &mut backoff)).await {
                 // A later clean failure does not undo an earlier attempt that may have applied.
                 return Err(if commit.in_doubt_since.is_some() {
                     Error::new(ErrorKind::OutcomeUnknown, last)
@@ -99,7 +99,8 @@ impl Storage {
         }
     }
 
-    /// Pauses before the next attempt, or returns `error` if there is to be none.
+    /// Pauses before the next attempt, or returns `error` if there is to be none. Frequent callers
+    /// box it, to keep it out of the size of their futures.
     pub(crate) async fn pause_after(&self, error: Error, backoff: &mut Backoff) -> Result<()> {
         let Client { host, .. } = &*self.client;
         let delay = backoff.next_delay(&host.random);

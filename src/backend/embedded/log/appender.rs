@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 /// each later sync would then write a whole such page.
 static ZEROS: [u8; 4096] = [0; 4096];
 const MIN_AHEAD: u64 = 32 << 10;
-const MAX_AHEAD: u64 = 256 << 10;
+const MAX_AHEAD: u64 = 1 << 20;
 /// A buffer that grew past this for one large group is not kept.
 const KEPT_BUFFER: usize = 4 << 20;
 
