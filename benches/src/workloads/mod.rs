@@ -44,7 +44,7 @@ const QUICK_DIVISOR: usize = 14;
 pub struct Row {
     pub name: &'static str,
     record_bytes: usize,
-    /// The default, chosen to keep the whole benchmark to about five minutes.
+    /// The default, chosen to keep the whole benchmark to about four minutes.
     rounds: usize,
     kind: Kind,
 }
