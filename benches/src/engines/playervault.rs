@@ -80,7 +80,7 @@ impl<P: Player> Lobby<P> for Sessions {
         }
         let session = &self.sessions[player];
         for change in changes {
-            session.set(&path(&change.path()), change.value())?;
+            session.set(path(&change.path()), change.value())?;
         }
         Ok(session.save())
     }
