@@ -27,15 +27,19 @@ impl Access {
         fetch: Fetch,
     ) -> Result<RecordState> {
         let state = storage.read(address, fetch).await?;
+        self.check(storage, &state).await?;
+        Ok(state)
+    }
+
+    /// Fails unless the lock in `state` allows this access.
+    pub(crate) async fn check(&self, storage: &Storage, state: &RecordState) -> Result<()> {
+        let lock = state.lock.as_ref();
         match self {
-            Access::Plain => match live_lock(storage, &state).await? {
-                Some(lock) => Err(locked_by(lock)),
-                None => Ok(state),
-            },
-            Access::Holder { id, .. } if LockCondition::HeldBy(*id).admits(state.lock.as_ref()) => {
-                Ok(state)
+            Access::Plain => {
+                live_lock(storage, state).await?.map_or(Ok(()), |live| Err(locked_by(live)))
             }
-            Access::Holder { .. } => Err(lost_lock(state.lock.as_ref())),
+            Access::Holder { id, .. } if LockCondition::HeldBy(*id).admits(lock) => Ok(()),
+            Access::Holder { .. } => Err(lost_lock(lock)),
         }
     }
 

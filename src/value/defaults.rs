@@ -104,7 +104,7 @@ impl Defaults {
             return Ok(());
         }
         // Put among defaults, so that a missing field elsewhere does not spoil the view.
-        let stored = tree.get(part.path.as_str())?.filter(|_| seen.is_none());
+        let stored = if seen.is_none() { tree.get(part.path.as_str())? } else { None };
         let own_view =
             stored.and_then(|stored| (self.view)(&self.value().with(&part.path, &stored).ok()?));
         let seen = seen.or(own_view.as_ref());
@@ -124,8 +124,12 @@ impl Defaults {
             return Ok(false);
         }
         for inner in &part.inner {
-            let is_there = tree.contains(inner.path.as_str())?;
-            if if is_there { self.lacks_fields(inner, tree)? } else { self.is_field(inner) } {
+            let lacks = if tree.contains(inner.path.as_str())? {
+                self.lacks_fields(inner, tree)?
+            } else {
+                self.is_field(inner)
+            };
+            if lacks {
                 return Ok(true);
             }
         }

@@ -20,8 +20,8 @@ pub(super) async fn apply(
 ) -> Result<Tally> {
     let mut conflicts = Conflicts::default();
     loop {
-        let state = storage.read(address, Fetch::InfoOnly).await?;
-        let current = state.latest.map(|latest| latest.info).unwrap_or_default();
+        let mut state = storage.read(address, Fetch::InfoOnly).await?;
+        let current = state.latest.take().map(|latest| latest.info).unwrap_or_default();
         let has_value = current.size.is_some();
         let mut tally = match (has_value, existing) {
             (true, Existing::Skip) => return Ok(Tally { skipped: 1, ..Tally::default() }),
@@ -29,9 +29,7 @@ pub(super) async fn apply(
             (false, _) => Tally { created: 1, ..Tally::default() },
         };
         // Only now, as a session is no obstacle to leaving its key alone.
-        if state.lock.is_some() {
-            Access::Plain.read(storage, address, Fetch::InfoOnly).await?;
-        }
+        Access::Plain.check(storage, &state).await?;
 
         let mut position = current.ledger;
         if let Some(base) = base_version.filter(|base| *base < current.number) {

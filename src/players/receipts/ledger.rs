@@ -211,7 +211,7 @@ pub(super) async fn list(
 }
 
 /// The ledger position of the last save of the record at `address`.
-pub(crate) async fn saved_position(storage: &Storage, address: &Address) -> Result<LedgerPosition> {
+pub(super) async fn saved_position(storage: &Storage, address: &Address) -> Result<LedgerPosition> {
     Ok(storage
         .read(address, Fetch::InfoOnly)
         .await?
