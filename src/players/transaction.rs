@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::Address;
 use crate::store::requests::run_callback;
-use crate::value::merge::merge_edit;
+use crate::value::merge::{Edited, merge_edit};
 use crate::value::tree::Tree;
 use crate::value::{Document, Path, PathTo};
 
@@ -105,9 +105,13 @@ impl<'a> Transaction<'a> {
     }
 }
 
+fn is_root(path: &str) -> bool {
+    matches!(path, "" | "/")
+}
+
 fn encode<T: Serialize>(tree: &Tree, path: &str, value: &T) -> Result<Document> {
     let value = Document::encode_at(path, value, tree.limits())?;
-    if matches!(path, "" | "/") && !value.is_map() {
+    if is_root(path) && !value.is_map() {
         return Err(Error::invalid("a player's record must be a struct or a map"));
     }
     Ok(value)
@@ -135,7 +139,8 @@ fn rewrite<T: Serialize + DeserializeOwned>(
     let before = Document::encode(&old)?;
     let new = change(old);
     let after = encode(tree, path, &new)?;
-    let merged = merge_edit(&stored, &before, &after);
+    let edited = if is_root(path) { Edited::WholeRecord } else { Edited::Part };
+    let merged = merge_edit(edited, &stored, &before, &after);
     if merged.as_msgpack() != after.as_msgpack() {
         // A kept field can clash with the struct, as an old name that it reads through an alias.
         merged.decode_at::<T>(path)?;

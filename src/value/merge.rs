@@ -9,17 +9,31 @@ use super::diff::same;
 use super::document::Document;
 use super::token::{Key, Pair, Shape, Token, by_key, elements, pairs, peek};
 
+/// What an edit was made to.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Edited {
+    /// It stays the same player's, whatever becomes of its `id`.
+    WholeRecord,
+    /// With another `id`, it is another thing.
+    Part,
+}
+
 /// `before` is `stored` as the struct saw it, and `after` is the struct once edited.
-pub(crate) fn merge_edit(stored: &Document, before: &Document, after: &Document) -> Document {
+pub(crate) fn merge_edit(
+    edited: Edited,
+    stored: &Document,
+    before: &Document,
+    after: &Document,
+) -> Document {
     let mut out = Vec::with_capacity(stored.as_msgpack().len());
-    merge(stored.as_msgpack(), before.as_msgpack(), after.as_msgpack(), &mut out);
+    merge(edited, stored.as_msgpack(), before.as_msgpack(), after.as_msgpack(), &mut out);
     Document::trusted(out.into())
 }
 
-fn merge(stored: &[u8], before: &[u8], after: &[u8], out: &mut Vec<u8>) {
+fn merge(edited: Edited, stored: &[u8], before: &[u8], after: &[u8], out: &mut Vec<u8>) {
     if before == after {
         out.extend_from_slice(stored);
-    } else if stored == before || id(before) != id(after) {
+    } else if stored == before || (edited == Edited::Part && id(before) != id(after)) {
         out.extend_from_slice(after);
     } else if let (Some(stored), Some(before), Some(after)) =
         (pairs(stored), pairs(before), pairs(after))
@@ -46,7 +60,7 @@ fn merge_maps(stored: &[Pair<'_>], before: &[Pair<'_>], after: &[Pair<'_>], out:
             len += 1;
             out.extend_from_slice(key);
             match (before, after) {
-                (Some(before), Some(after)) => merge(stored, before, after, out),
+                (Some(before), Some(after)) => merge(Edited::Part, stored, before, after, out),
                 (_, after) => out.extend_from_slice(after.unwrap_or(stored)),
             }
         }
@@ -69,7 +83,7 @@ fn merge_arrays(stored: &[&[u8]], before: &[&[u8]], after: &[&[u8]], out: &mut V
     Shape::Array.write_header(after.len(), out);
     for (after, origin) in after.iter().zip(edited_from.found) {
         match origin.and_then(|origin| Some((stored[read_from[origin]?], before[origin]))) {
-            Some((stored, before)) => merge(stored, before, after, out),
+            Some((stored, before)) => merge(Edited::Part, stored, before, after, out),
             None => out.extend_from_slice(after),
         }
     }

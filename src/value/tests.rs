@@ -377,7 +377,13 @@ fn dropping_an_item_is_one_change() {
 #[test]
 fn an_edit_keeps_unknown_fields_with_their_items() {
     let merged = |stored, before, after| {
-        super::merge::merge_edit(&json(stored), &json(before), &json(after)).to_json()
+        super::merge::merge_edit(
+            super::merge::Edited::Part,
+            &json(stored),
+            &json(before),
+            &json(after),
+        )
+        .to_json()
     };
     assert_eq!(
         merged(

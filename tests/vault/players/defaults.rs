@@ -126,3 +126,16 @@ fn untyped_defaults_fill_the_top_level_only() {
     let filled = loaded(json!({"coins": 5, "bag": {"stick": 1}}), &json!({"bag": {}}));
     assert_eq!(filled, json!({"coins": 5, "bag": {}}));
 }
+
+#[test]
+fn an_edit_of_the_records_own_id_keeps_its_unknown_fields() {
+    #[derive(Serialize, Deserialize)]
+    struct Known {
+        id: u8,
+    }
+    let server = Server::start().playing(|game| game.defaults(Known { id: 0 }));
+    server.players.store().set(ADA_KEY, &json!({"id": 0, "pets": ["cat"]})).done();
+    let ada = server.join(ADA);
+    ada.edit(|known: &mut Known| known.id = 7).unwrap();
+    assert_eq!(ada.get("").unwrap(), Some(json!({"id": 7, "pets": ["cat"]})));
+}
