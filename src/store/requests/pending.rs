@@ -84,7 +84,9 @@ impl<T, E: From<Error>> Pending<T, E> {
     fn take_or_wait(&mut self, waiter: Option<&Waker>) -> Option<Result<T, E>> {
         let mut slot = self.0.as_ref()?.lock();
         if slot.outcome.is_none() && !slot.abandoned {
-            slot.waiter = waiter.cloned();
+            if let Some(waiter) = waiter {
+                slot.waiter = Some(waiter.clone());
+            }
             return None;
         }
         let outcome = slot.outcome.take();
@@ -113,5 +115,33 @@ impl<T, E: From<Error>> Future for Pending<T, E> {
 impl<T, E> std::fmt::Debug for Pending<T, E> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Pending").finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering};
+    use std::task::Wake;
+
+    use super::*;
+
+    #[derive(Default)]
+    struct Woken(AtomicBool);
+
+    impl Wake for Woken {
+        fn wake(self: Arc<Self>) {
+            self.0.store(true, Ordering::Relaxed);
+        }
+    }
+
+    #[test]
+    fn a_look_with_try_take_leaves_the_waiting_task_to_be_woken() {
+        let (promise, mut pending) = Pending::<u8>::promised();
+        let woken = Arc::new(Woken::default());
+        let waker = Waker::from(woken.clone());
+        assert!(Pin::new(&mut pending).poll(&mut Context::from_waker(&waker)).is_pending());
+        assert!(pending.try_take().is_none());
+        promise.keep(Ok(1));
+        assert!(woken.0.load(Ordering::Relaxed));
     }
 }
