@@ -45,14 +45,15 @@ impl Import {
                 planned.unmatched_receipts
             ));
         }
-        if self.dry_run {
-            return self.report(context, "Dry run, nothing written to", planned);
-        }
+
         if planned.superseded > 0 {
             note(format_args!(
                 "{} of these players have been saved again since. That later progress will be replaced, and its purchases delivered again.",
                 planned.superseded
             ));
+        }
+        if self.dry_run {
+            return self.report(context, "Dry run, nothing written to", planned);
         }
         if planned.written() == 0 {
             return self.report(context, "Nothing to write to", planned);

@@ -56,3 +56,13 @@ fn a_purchase_in_imported_unsaved_data_is_not_delivered_again() {
     players.process_receipt(receipt).wait().unwrap();
     assert_eq!(ada.get(COINS).unwrap(), Some(107));
 }
+
+#[test]
+fn a_dry_run_says_that_later_progress_would_be_replaced() {
+    let tool = Sandbox::new();
+    play_until_storage_fails(&tool, &Receipt::new("order-1", 1, "coins_100"));
+    players(&tool.open()).store().set("User_1", &json!({"coins": 6})).wait().unwrap();
+    let output =
+        tool.command("import Players unsaved.jsonl --overwrite --dry-run").output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("saved again since"), "{output:?}");
+}
