@@ -7,11 +7,11 @@
 //!
 //! | folder | job |
 //! |---|---|
-//! | `admin` | import and export |
+//! | `admin`, `simulation` | import, export and salvage; whole servers on one thread, for tests |
 //! | `players` | live sessions, autosave, the ledger of receipts |
 //! | `store` | the vault: per-key order, retries, transforms, listings, locks |
 //! | `backend` | the storage trait, the embedded engine, fault injection |
-//! | `record` | what a record is, and the pure rules for versions and locks |
+//! | `record` | what a record is, and the pure rules for versions, locks and retention |
 //! | `value`, `delta`, `host` | documents, paths and patches; byte splices; time and chance |
 
 #![warn(missing_docs, unreachable_pub, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
@@ -35,17 +35,19 @@ mod players;
 #[cfg(feature = "server")]
 mod record;
 #[cfg(feature = "server")]
+mod simulation;
+#[cfg(feature = "server")]
 mod store;
 
 #[cfg(feature = "server")]
 pub use {
-    backend::{Order, StoreInfo},
+    backend::{Compacted, Findings, Loss, Order, StoreInfo},
     host::Time,
     players::{
         Event, EventKind, Granted, NotProcessedYet, Player, Players, PlayersBuilder, Purchase,
         Receipt, Session, SessionId, Transaction,
     },
-    record::{AdminNote, At, Cause, Causes, GLOBAL_SCOPE, KeyInfo, UserId},
+    record::{AdminNote, At, Cause, Causes, GLOBAL_SCOPE, KeyInfo, Retention, UserId},
     store::{
         Draft, Entry, KeyQuery, ListedKey, LockInfo, LockOptions, Page, Paging, Pending, Record,
         Retry, SessionLock, ShutdownError, Store, Transformed, Unsaved, Vault, VaultBuilder,
@@ -56,8 +58,10 @@ pub use {
 /// Faults and a clock under your control, for testing a game against bad days.
 #[cfg(feature = "server")]
 pub mod testing {
+    pub use crate::backend::embedded::{Crash, SimulatedDisk};
     pub use crate::backend::faulty::{Fault, FaultyBackend, Injected, Requests};
     pub use crate::host::ManualClock;
+    pub use crate::simulation::Simulation;
 }
 
 /// Compiles the examples in the manual.

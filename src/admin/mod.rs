@@ -1,13 +1,15 @@
-//! An operator's work on many keys: import and export.
+//! An operator's work on many keys: import, export, and care of a vault that is not open.
 //!
 //! These calls block, and keep many requests in flight. Do not make them on a game's tick thread.
 
 mod export;
 mod import;
 mod pipeline;
+mod salvage;
 mod text;
 
 pub use export::{Exported, export};
 pub use import::{Existing, Import, Tally};
 pub use pipeline::pages;
+pub use salvage::{salvage, verify};
 pub use text::read_value;

@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use crate::delta::Splices;
 use crate::host::Time;
-use crate::record::{Address, Annotations, LockChange, LockCondition, Revision};
+use crate::record::{Address, Annotations, LockChange, LockCondition, PinChange, Revision};
 use crate::value::Document;
 
 /// For how long a backend can say what became of a commit.
@@ -64,6 +64,8 @@ pub(crate) enum Mutation {
         lifetime: Lifetime,
     },
     DeleteEntry,
+    /// Fails with `NotFound` unless the record has that version. It changes no revision.
+    Pin(PinChange),
 }
 
 #[derive(Clone, Debug)]
@@ -106,7 +108,7 @@ pub(crate) struct Applied {
 }
 
 impl Write {
-    /// Writes a plain entry, if it is at `revision`.
+    /// A write that no lock stands in the way of: a plain entry or a pin.
     pub(crate) fn entry(address: Address, revision: Option<Revision>, mutation: Mutation) -> Self {
         Self { address, revision, lock: LockCondition::Any, mutation }
     }

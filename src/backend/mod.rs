@@ -4,6 +4,7 @@ mod commit;
 pub(crate) mod embedded;
 pub(crate) mod faulty;
 mod query;
+mod upkeep;
 
 #[cfg(test)]
 mod conformance;
@@ -14,6 +15,8 @@ pub(crate) use commit::{
 };
 pub(crate) use query::{Fetch, HistoryRange, PlainEntry, RecordState, Scan, Version};
 pub use query::{Order, StoreInfo};
+pub(crate) use upkeep::Upkeep;
+pub use upkeep::{Compacted, Findings, Loss};
 
 use futures_util::future::BoxFuture;
 
@@ -24,14 +27,15 @@ use crate::record::{Address, At, VersionInfo};
 pub(crate) type Reply<'a, T> = BoxFuture<'a, Result<T>>;
 
 /// Reads see only what is durable, and all of a commit or none of it.
-pub(crate) trait Backend: Send + Sync {
+pub(crate) trait Backend: Upkeep + Send + Sync {
     /// The backend's time, by which leases and locks lapse.
     fn now(&self) -> Time;
 
     /// A record's revision, lock and newest version.
     fn read<'a>(&'a self, address: &'a Address, fetch: Fetch) -> Reply<'a, RecordState>;
 
-    /// One version of a record, if it has such a version.
+    /// One version of a record. `None` if there never was one, or if its number has been thinned.
+    /// One that has expired is a `NotFound` error, since "there was none" would be untrue.
     fn read_version<'a>(&'a self, address: &'a Address, at: At) -> Reply<'a, Option<Version>>;
 
     fn history<'a>(

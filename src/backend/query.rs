@@ -63,6 +63,30 @@ pub(crate) struct HistoryRange {
     pub(crate) limit: usize,
 }
 
+impl HistoryRange {
+    pub(crate) const ALL_TIMES: RangeInclusive<Time> =
+        Time::from_unix_micros(i64::MIN)..=Time::from_unix_micros(i64::MAX);
+
+    /// Version `number`, or else the nearest before it.
+    pub(crate) fn newest_up_to(number: u64) -> Self {
+        Self {
+            times: Self::ALL_TIMES,
+            order: Order::NewestFirst,
+            after: number.checked_add(1),
+            limit: 1,
+        }
+    }
+
+    /// The numbers that come after `after`.
+    pub(crate) fn numbers(&self) -> RangeInclusive<u64> {
+        match (self.after, self.order) {
+            (None, _) => 1..=u64::MAX,
+            (Some(after), Order::OldestFirst) => after.saturating_add(1)..=u64::MAX,
+            (Some(after), Order::NewestFirst) => 1..=after.saturating_sub(1),
+        }
+    }
+}
+
 /// A store, with totals over all its scopes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -4,9 +4,11 @@
 //! is followed by its bytes, and a copy by the LEB128 offset of its source.
 
 mod compare;
+mod fit;
 mod rebuild;
 
 pub(crate) use compare::compare;
+pub(crate) use fit::fits;
 pub(crate) use rebuild::rebuild;
 
 use bytes::Bytes;

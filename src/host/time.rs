@@ -22,6 +22,11 @@ impl Time {
         self.0
     }
 
+    /// Zero if `earlier` is later.
+    pub(crate) fn since(self, earlier: Self) -> Duration {
+        Duration::from_micros(if earlier < self { self.0.abs_diff(earlier.0) } else { 0 })
+    }
+
     /// The earliest moment after this one.
     pub(crate) fn next(self) -> Self {
         Self(self.0.saturating_add(1))

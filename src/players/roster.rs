@@ -64,7 +64,17 @@ impl Roster {
         &self,
         wanted: impl Fn(&SessionState) -> bool,
     ) -> Vec<Arc<SessionState>> {
-        self.sessions.lock().values().flatten().filter(|session| wanted(session)).cloned().collect()
+        let mut sessions: Vec<_> = self
+            .sessions
+            .lock()
+            .values()
+            .flatten()
+            .filter(|session| wanted(session))
+            .cloned()
+            .collect();
+        // The map's order differs from run to run, and a simulation must not.
+        sessions.sort_unstable_by_key(|session| session.id);
+        sessions
     }
 }
 

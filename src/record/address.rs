@@ -23,6 +23,7 @@ pub(crate) enum Reserved {
     Receipts,
     Ledger,
     LedgerEnds,
+    Retention,
 }
 
 impl Reserved {
@@ -32,6 +33,7 @@ impl Reserved {
             Self::Receipts => "\u{1}receipts",
             Self::Ledger => "\u{1}ledger",
             Self::LedgerEnds => "\u{1}ledger-ends",
+            Self::Retention => "\u{1}retention",
         }
     }
 
@@ -49,6 +51,11 @@ impl Address {
     /// What every address in `store` starts with, whatever its scope.
     pub(crate) fn store_prefix(store: &str) -> Self {
         Self(ShortText::concat(&[store, "\0"]))
+    }
+
+    /// Sorts before every other address.
+    pub(crate) fn lowest() -> Self {
+        Self::from_text("")
     }
 
     pub(crate) fn from_text(text: &str) -> Self {
@@ -71,6 +78,11 @@ impl Address {
         self.part(2)
     }
 
+    /// The name of its store for people, if that is a reserved one.
+    pub(crate) fn reserved_store(&self) -> Option<&str> {
+        self.store().strip_prefix('\u{1}')
+    }
+
     pub(crate) fn is_in(&self, store: Reserved) -> bool {
         self.store() == store.name()
     }
@@ -89,7 +101,7 @@ impl Borrow<str> for Address {
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // Quoted and escaped, because keys are players' text.
-        match self.store().strip_prefix('\u{1}') {
+        match self.reserved_store() {
             Some(reserved) => return write!(f, "{reserved} entry {:?}", self.key()),
             None => write!(f, "store {:?}, ", self.store())?,
         }

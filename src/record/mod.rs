@@ -1,18 +1,25 @@
 //! What a record is, and the pure rules that every backend applies to one.
 
 mod address;
+mod ageing;
 mod cause;
 mod lock;
+mod pins;
 mod position;
+mod retention;
 mod short_text;
 mod user_id;
 mod version;
 
 pub use address::GLOBAL_SCOPE;
 pub(crate) use address::{Address, Reserved};
+pub(crate) use ageing::Ageing;
 pub use cause::{Cause, Causes};
 pub(crate) use lock::{LeaseId, Lock, LockChange, LockCondition, LockId};
+pub(crate) use pins::{MAX_PINS, PinChange, Pins};
 pub(crate) use position::LedgerPosition;
+pub use retention::Retention;
+pub(crate) use retention::{Fate, Superseded};
 pub use user_id::UserId;
 pub use version::{AdminNote, At, KeyInfo};
 pub(crate) use version::{Annotations, VersionInfo};

@@ -17,6 +17,10 @@ impl LedgerPosition {
         number <= self.through && !self.except.contains(&number)
     }
 
+    pub(crate) fn highest(&self) -> u64 {
+        self.through
+    }
+
     pub(crate) fn insert(&mut self, number: u64) {
         self.except.extend(self.through + 1..number);
         self.except.remove(&number);

@@ -14,7 +14,7 @@ pub enum At {
     Latest,
     /// The one with this number. A key's versions count from 1.
     Version(u64),
-    /// The one that was current at this moment.
+    /// The one that was current at this moment, or if that was thinned, the nearest before it.
     Time(Time),
 }
 
@@ -44,6 +44,9 @@ pub(crate) struct VersionInfo {
     pub(crate) admin: Option<Box<AdminNote>>,
     /// The other keys that the same transaction wrote.
     pub(crate) linked: Vec<Address>,
+    /// Pins are stored with the key, and filled in here when a version is read.
+    #[serde(skip)]
+    pub(crate) is_pinned: bool,
 }
 
 /// What a write says about the version that it makes. `None` keeps what the key has.
@@ -78,7 +81,7 @@ impl Annotations {
         }
         let live = previous.filter(|previous| previous.size.is_some());
         VersionInfo {
-            number: previous.map_or(1, |previous| previous.number + 1),
+            number: previous.map_or(1, |previous| previous.number.saturating_add(1)),
             time,
             created: live.map_or(time, |live| live.created),
             size,
@@ -89,6 +92,7 @@ impl Annotations {
             ledger: or_kept(&self.ledger, previous.map(|previous| &previous.ledger)),
             admin: self.admin.clone(),
             linked: self.linked.clone(),
+            is_pinned: false,
         }
     }
 }
@@ -116,6 +120,11 @@ impl KeyInfo {
     /// Whether this version is the tombstone of a removal.
     pub fn is_deleted(&self) -> bool {
         self.0.size.is_none()
+    }
+
+    /// Whether retention leaves this version alone. See [`Store::pin`](crate::Store::pin).
+    pub fn is_pinned(&self) -> bool {
+        self.0.is_pinned
     }
 
     /// Encoded size of the value in bytes, and 0 for a tombstone.

@@ -98,7 +98,7 @@ impl Store {
     /// The value of one version, or `None` if that is a tombstone.
     ///
     /// # Errors
-    /// `NotFound` if the key has no such version.
+    /// `NotFound` if the key has no such version, or retention has dropped it.
     pub fn get_version<T: DeserializeOwned + Send + 'static>(
         &self,
         key: &str,
@@ -107,7 +107,11 @@ impl Store {
         self.read_as(key, At::Version(version), decode)
     }
 
-    /// The value that was current at `time`, or `None` if there was none.
+    /// The value that was current at `time`, or `None` if there was none. If that version was
+    /// thinned, it is the nearest before it.
+    ///
+    /// # Errors
+    /// `NotFound` if the history of that time has expired.
     pub fn get_at<T: DeserializeOwned + Send + 'static>(
         &self,
         key: &str,
@@ -238,7 +242,7 @@ impl std::fmt::Debug for Store {
     }
 }
 
-pub(crate) async fn read_version(
+pub(super) async fn read_version(
     storage: &Storage,
     address: &Address,
     at: At,

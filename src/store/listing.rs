@@ -129,9 +129,8 @@ impl Store {
         paging: Paging,
     ) -> Pending<Page<KeyInfo>> {
         self.on_key(key, move |turn, address| async move {
-            let bound =
-                |time: Option<Time>, otherwise| time.unwrap_or(Time::from_unix_micros(otherwise));
-            let times = bound(query.from, i64::MIN)..=bound(query.until, i64::MAX);
+            let (earliest, latest) = HistoryRange::ALL_TIMES.into_inner();
+            let times = query.from.unwrap_or(earliest)..=query.until.unwrap_or(latest);
             let range = HistoryRange {
                 times,
                 order: query.order,

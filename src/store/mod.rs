@@ -9,10 +9,10 @@ pub(crate) mod locks;
 mod paging;
 pub(crate) mod requests;
 mod restore;
+mod retention;
 mod transform;
 mod vault;
 
-pub(crate) use data_store::read_version;
 pub use data_store::{Record, Store};
 pub use draft::Draft;
 pub use entry::Entry;
@@ -21,5 +21,5 @@ pub use locks::{LockInfo, LockOptions, SessionLock};
 pub use paging::{Page, Paging};
 pub use requests::{Pending, Retry};
 pub use transform::Transformed;
-pub(crate) use vault::{Participant, Report};
+pub(crate) use vault::{Ending, Participant, Report};
 pub use vault::{ShutdownError, Unsaved, Vault, VaultBuilder};

@@ -2,12 +2,12 @@
 
 use super::record::Goods;
 use super::{Existing, Tally};
-use crate::backend::{Fetch, NewVersion};
+use crate::backend::{Fetch, HistoryRange, NewVersion};
 use crate::error::Result;
 use crate::players::receipts::ledger;
 use crate::record::{Address, At, LedgerPosition};
 use crate::store::locks::Access;
-use crate::store::read_version;
+
 use crate::store::requests::{Conflicts, Storage};
 
 /// Writes `version`. Without one, it only finds out what writing would come to.
@@ -58,8 +58,13 @@ async fn position_at(storage: &Storage, address: &Address, version: u64) -> Resu
     if version == 0 {
         return Ok(LedgerPosition::default());
     }
-    Ok(read_version(storage, address, At::Version(version))
-        .await?
-        .map(|base| base.info.ledger)
-        .unwrap_or_default())
+    if let Some(base) =
+        storage.query(|backend| backend.read_version(address, At::Version(version))).await?
+    {
+        return Ok(base.info.ledger);
+    }
+    // It was thinned, so it was an autosave, with the purchases of the version before it.
+    let range = HistoryRange::newest_up_to(version);
+    let nearest = storage.query(|backend| backend.history(address, &range)).await?.pop();
+    Ok(nearest.map(|info| info.ledger).unwrap_or_default())
 }

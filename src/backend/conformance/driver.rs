@@ -49,7 +49,11 @@ pub(crate) fn set(name: &str, n: u64) -> Write {
 
 impl Driver {
     pub(crate) fn new(backend: Arc<dyn Backend>, clock: ManualClock) -> Self {
-        Self { backend, clock, client: Uuid::new_v4(), sequence: Cell::new(0) }
+        Self::with_id(backend, clock, Uuid::new_v4())
+    }
+
+    pub(crate) fn with_id(backend: Arc<dyn Backend>, clock: ManualClock, client: Uuid) -> Self {
+        Self { backend, clock, client, sequence: Cell::new(0) }
     }
 
     /// The next commit on `lane`.

@@ -5,8 +5,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::disk::{Disk, OsDisk, UNFINISHED, io_error, sync_directory};
-use super::log;
+use super::disk::{Disk, FileAccess, OsDisk, io_error, sync_directory};
+use super::index::SledHome;
+use super::recovery::{Site, is_vault_file};
 use crate::error::{Error, ErrorKind, Result};
 
 const OWNER_FILE: &str = "playervault.lock";
@@ -21,15 +22,24 @@ pub(crate) enum IfMissing {
 /// A directory that this process owns until the value is dropped or the process dies.
 pub(super) struct Directory {
     path: PathBuf,
-    owner: File,
+    access: FileAccess,
+    /// `None` only for a reader of a directory that has never had an owner.
+    owner: Option<File>,
+}
+
+fn failed(error: io::Error) -> Error {
+    io_error("cannot use the directory", &error)
+}
+
+fn not_a_directory() -> Error {
+    Error::new(ErrorKind::Incompatible, "it is a file, not a directory")
 }
 
 impl Directory {
-    pub(super) fn claim(path: &Path, if_missing: IfMissing) -> Result<Self> {
-        let failed = |error| io_error("cannot use the directory", &error);
+    pub(super) fn claim(path: &Path, if_missing: IfMissing, access: FileAccess) -> Result<Self> {
         // Absolute, because the game may change its working directory later.
         let path = std::path::absolute(path).map_err(Error::invalid)?;
-        let disk = OsDisk(path.clone());
+        let disk = OsDisk { path: path.clone(), access };
         let names = match disk.list() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => match if_missing {
                 IfMissing::Fail => {
@@ -38,11 +48,11 @@ impl Directory {
                 IfMissing::Create => create(&path).map(|()| Vec::new()).map_err(failed)?,
             },
             Err(error) if error.kind() == io::ErrorKind::NotADirectory => {
-                return Err(Error::new(ErrorKind::Incompatible, "it is a file, not a directory"));
+                return Err(not_a_directory());
             }
             listed => listed.map_err(failed)?,
         };
-        if !names.iter().any(|name| name == OWNER_FILE || log::is_log_file(name)) {
+        if !names.iter().any(|name| name == OWNER_FILE || is_vault_file(name)) {
             if let Some(stranger) = names.iter().filter(|name| !is_clutter(name)).min() {
                 let message =
                     format_args!("it is not a vault, and holds other files, such as {stranger:?}");
@@ -53,38 +63,48 @@ impl Directory {
             }
         }
 
-        let owner = File::options()
-            .create(true)
-            .truncate(false)
-            .write(true)
-            .open(path.join(OWNER_FILE))
-            .map_err(failed)?;
-        owner.try_lock().map_err(|error| match error {
+        let writes = access == FileAccess::ReadWrite;
+        let mut options = File::options();
+        options.read(true).write(writes).create(writes).truncate(false);
+        let owner = match options.open(path.join(OWNER_FILE)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound && !writes => None,
+            opened => Some(opened.map_err(failed)?),
+        };
+        owner.iter().try_for_each(File::try_lock).map_err(|error| match error {
             TryLockError::WouldBlock => {
                 Error::new(ErrorKind::InUse, "it is in use by another process or open vault")
             }
             TryLockError::Error(error) => failed(error),
         })?;
-        for leftover in names.iter().filter(|name| name.starts_with(UNFINISHED)) {
-            // It only wastes space if this fails.
-            let _ = disk.remove(leftover);
-        }
-        Ok(Self { path, owner })
+        Ok(Self { path, access, owner })
     }
 
-    pub(super) fn disk(&self) -> Arc<dyn Disk> {
-        Arc::new(OsDisk(self.path.clone()))
-    }
-
-    pub(super) fn index_path(&self) -> PathBuf {
-        self.path.join("index")
+    pub(super) fn site(&self) -> Site {
+        let disk = Arc::new(OsDisk { path: self.path.clone(), access: self.access });
+        Site { disk, cold: Arc::new(SledHome(self.path.join("index"))) }
     }
 }
 
 impl Drop for Directory {
     fn drop(&mut self) {
         // Closing is not enough while a child process that is being started shares the handle.
-        let _ = self.owner.unlock();
+        let _ = self.owner.iter().try_for_each(File::unlock);
+    }
+}
+
+/// Makes the directory for a copy of a vault. If it exists, it must be empty.
+pub(super) fn for_a_copy(path: &Path) -> Result<Arc<dyn Disk>> {
+    let path = std::path::absolute(path).map_err(Error::invalid)?;
+    if path.is_file() {
+        return Err(not_a_directory());
+    }
+    create(&path).map_err(failed)?;
+    let disk = OsDisk { path, access: FileAccess::ReadWrite };
+    match disk.names()?.iter().filter(|name| !is_clutter(name)).min() {
+        Some(name) => {
+            Err(Error::invalid(format_args!("the directory is not empty: it holds {name:?}")))
+        }
+        None => Ok(Arc::new(disk)),
     }
 }
 

@@ -9,10 +9,11 @@ use std::mem;
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::{Notify, oneshot};
 
+use super::closed;
 use super::publish::Answer;
 use super::stage::Staged;
 use crate::backend::Commit;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::record::Address;
 
 /// A group takes no further commit once it is this large.
@@ -47,10 +48,6 @@ pub(super) struct Claim<'a> {
     keys: Keys,
 }
 
-fn closed() -> Error {
-    Error::new(ErrorKind::Closed, "the vault is closed")
-}
-
 impl Gate {
     pub(super) async fn claim(&self, commit: &Commit) -> Result<Claim<'_>> {
         let keys: Keys = commit.writes.iter().map(|write| write.address.clone()).collect();
@@ -83,24 +80,38 @@ impl Gate {
         self.work.notify_one();
     }
 
+    pub(super) fn is_claimed(&self, key: &Address) -> bool {
+        self.state.lock().claimed.contains(key)
+    }
+
     /// Blocks until commits are waiting. `None` once the gate is closed and none are left.
     pub(super) fn next_group(&self) -> Option<Vec<Submitted>> {
         let mut state = self.state.lock();
         self.work.wait_while(&mut state, |state| state.waiting.is_empty() && !state.closed);
-        let mut bytes = 0;
-        let fits = |next: &&Submitted| {
-            let before = bytes;
-            bytes += next.staged.bytes;
-            before < GROUP_BYTES
-        };
-        let count = state.waiting.iter().take_while(fits).count();
-        (count > 0).then(|| state.waiting.drain(..count).collect())
+        state.take_group()
+    }
+
+    pub(super) fn waiting_group(&self) -> Option<Vec<Submitted>> {
+        self.state.lock().take_group()
     }
 
     pub(super) fn close(&self) {
         self.state.lock().closed = true;
         self.wake_writer();
         self.released.notify_waiters();
+    }
+}
+
+impl State {
+    fn take_group(&mut self) -> Option<Vec<Submitted>> {
+        let mut bytes = 0;
+        let fits = |next: &&Submitted| {
+            let before = bytes;
+            bytes += next.staged.bytes;
+            before < GROUP_BYTES
+        };
+        let count = self.waiting.iter().take_while(fits).count();
+        (count > 0).then(|| self.waiting.drain(..count).collect())
     }
 }
 

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::log::Location;
 use super::logged::{Change, Expiry, Form, Logged, LoggedVersion};
 use crate::host::Time;
-use crate::record::{Lock, Revision, VersionInfo};
+use crate::record::{Lock, Pins, Revision, VersionInfo};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Head {
@@ -19,6 +19,7 @@ pub(super) struct RecordHead {
     pub(super) revision: Revision,
     pub(super) time: Time,
     pub(super) lock: Option<Lock>,
+    pub(super) pins: Pins,
     pub(super) latest: Option<Box<Latest>>,
 }
 
@@ -69,9 +70,9 @@ impl Latest {
         self.below.iter().nth_back(1).filter(|_| self.next_merges()).map(|rung| rung.location)
     }
 
-    fn first(version: LoggedVersion, location: Location) -> Self {
+    pub(super) fn first(info: VersionInfo, location: Location) -> Self {
         let top = Rung { height: 0, location };
-        Self { info: version.info, top, below: SmallVec::new(), chain: Chain::default() }
+        Self { info, top, below: SmallVec::new(), chain: Chain::default() }
     }
 
     fn advance(&mut self, version: LoggedVersion, location: Location) {
@@ -85,7 +86,7 @@ impl Latest {
         self.top = Rung { height, location };
         self.info = version.info;
         self.chain = match version.form {
-            Form::Delta { .. } => Chain {
+            Form::Delta => Chain {
                 deltas: self.chain.deltas + 1,
                 bytes: self.chain.bytes + u64::from(location.len),
             },
@@ -102,11 +103,46 @@ impl Head {
         }
     }
 
+    pub(super) fn revision(&self) -> Revision {
+        match self {
+            Head::Record(record) => record.revision,
+            Head::Entry(entry) => entry.revision,
+        }
+    }
+
+    /// The record that has its newest version or its value.
+    pub(super) fn location(&self) -> Option<Location> {
+        match self {
+            Head::Record(record) => Some(record.latest.as_ref()?.top.location),
+            Head::Entry(entry) => Some(entry.location),
+        }
+    }
+
+    /// Whether both say the same of the key, wherever they would look for its values.
+    pub(super) fn agrees_with(&self, other: &Self) -> bool {
+        let infos = [self, other].map(|head| head.latest().map(|latest| &latest.info));
+        let rest_agrees = match (self, other) {
+            (Head::Record(a), Head::Record(b)) => {
+                (a.time, &a.lock, &a.pins) == (b.time, &b.lock, &b.pins)
+            }
+            (Head::Entry(a), Head::Entry(b)) => (a.time, a.expiry) == (b.time, b.expiry),
+            _ => false,
+        };
+        self.revision() == other.revision() && infos[0] == infos[1] && rest_agrees
+    }
+
     /// The head once `logged` is applied, or `None` if the key then holds nothing.
     pub(super) fn after(old: Option<Self>, logged: Logged, location: Location) -> Option<Self> {
         let Logged { revision, time, change, .. } = logged;
         match change {
             Change::DeleteEntry => None,
+            Change::Pin(change) => {
+                let mut head = old?;
+                if let Head::Record(record) = &mut head {
+                    record.pins.apply(change);
+                }
+                Some(head)
+            }
             Change::PutEntry { expiry } => {
                 Some(Head::Entry(EntryHead { revision, time, expiry, location }))
             }
@@ -119,7 +155,7 @@ impl Head {
                 match (version, &mut head.latest) {
                     (Some(version), Some(latest)) => latest.advance(*version, location),
                     (Some(version), none) => {
-                        *none = Some(Box::new(Latest::first(*version, location)))
+                        *none = Some(Box::new(Latest::first(version.info, location)))
                     }
                     (None, _) => {}
                 }

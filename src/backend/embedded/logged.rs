@@ -4,15 +4,15 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::corrupt;
+use super::format::decode;
 use super::log::{Location, Segments};
 use crate::backend::CommitId;
 use crate::error::Result;
 use crate::host::Time;
-use crate::record::{Address, LockChange, Revision, VersionInfo};
+use crate::record::{Address, LockChange, PinChange, Revision, VersionInfo};
 
 /// One commit's change to one key: the meta part of a log record.
 #[derive(Debug, Serialize, Deserialize)]
@@ -35,12 +35,15 @@ pub(super) enum Change {
         expiry: Expiry,
     },
     DeleteEntry,
+    /// It leaves the key's revision and time alone, so that it disturbs no writer.
+    Pin(PinChange),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct LoggedVersion {
     pub(super) info: VersionInfo,
     pub(super) form: Form,
+    /// A link may lead to a part of the log that has since moved into the archive.
     pub(super) previous: Option<Location>,
     /// An older version than `previous`, for searching. See `head::Latest`.
     pub(super) jump: Option<Location>,
@@ -52,13 +55,13 @@ pub(super) enum Form {
     Tombstone,
     Plain,
     Lz4,
-    /// Splices against the version at `base`, which may be any earlier one of the key.
-    Delta {
-        base: Location,
-    },
+    /// Splices against the version before.
+    Delta,
+    /// Only in the archive: the value was found damaged on its way there.
+    Lost,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Expiry {
     Never,
     /// At this uptime of the directory's owner, whatever the wall clock does, or when the directory
@@ -73,43 +76,6 @@ impl Logged {
             _ => None,
         }
     }
-}
-
-/// Appends `value` to `out`.
-pub(super) fn encode(value: &impl Serialize, out: &mut Vec<u8>) {
-    // Our types are plain data of known lengths, and a `Vec` takes any number of bytes.
-    let _ = postcard::serialize_with_flavor(value, Appending(out));
-}
-
-struct Appending<'a>(&'a mut Vec<u8>);
-
-impl postcard::ser_flavors::Flavor for Appending<'_> {
-    type Output = ();
-
-    #[inline]
-    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
-        self.0.push(byte);
-        Ok(())
-    }
-
-    #[inline]
-    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
-        // Most fields are short numbers, for which a call to memcpy costs more than the rest.
-        match bytes.len() {
-            ..=10 => bytes.iter().for_each(|byte| self.0.push(*byte)),
-            _ => self.0.extend_from_slice(bytes),
-        }
-        Ok(())
-    }
-
-    fn finalize(self) -> postcard::Result<()> {
-        Ok(())
-    }
-}
-
-pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    postcard::from_bytes(bytes)
-        .map_err(|error| corrupt(format_args!("a record cannot be decoded: {error}")))
 }
 
 /// The record of `address` at `location`, with its body.
@@ -134,7 +100,10 @@ pub(super) fn read_meta(
 fn decode_for(address: &Address, location: Location, meta: &[u8]) -> Result<Logged> {
     let logged: Logged = decode(meta)?;
     if logged.address != *address {
-        return Err(corrupt(format_args!("{} belongs to another key", location.start)));
+        return Err(corrupt(format_args!(
+            "{} is damaged: it belongs to another key",
+            location.start
+        )));
     }
     Ok(logged)
 }

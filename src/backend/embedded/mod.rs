@@ -1,20 +1,29 @@
-//! The embedded backend: a checksummed log, with sled as a disposable index over it.
+//! The embedded backend: a checksummed log, an archive of its old part, and sled as a disposable
+//! index over both.
 //!
 //! A commit is checked and encoded by its caller (`stage`), waits at the `gate`, and is appended
 //! and synced with others by the `writer`. Only then does it show in the `index` (`publish`).
+//! Later, `upkeep` moves what retention keeps of it into the `archive`.
 //! `docs/storage.md` gives the format and the crash argument.
 
+mod archive;
+mod body;
 mod directory;
 mod disk;
+mod engine;
+mod format;
 mod gate;
 mod head;
 mod index;
-mod lanes;
 mod log;
 mod logged;
 mod publish;
 mod recovery;
+mod settings;
 mod stage;
+mod stepped;
+mod totals;
+mod upkeep;
 mod versions;
 mod writer;
 
@@ -24,62 +33,37 @@ mod tests;
 use std::future::ready;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::thread::JoinHandle;
-
-use parking_lot::Mutex;
+use std::thread::{self, JoinHandle};
 
 pub(crate) use directory::IfMissing;
+pub use disk::{Crash, SimulatedDisk};
+use parking_lot::Mutex;
+pub(crate) use settings::Settings;
+pub(crate) use stepped::{Machine, Stepper};
+pub(crate) use upkeep::{salvage, verify_closed};
 
 use self::directory::Directory;
-use self::disk::Disk;
-use self::gate::Gate;
-use self::head::{EntryHead, Head};
-use self::index::Index;
-use self::log::Segments;
-use self::logged::Expiry;
-use self::versions::Versions;
+use self::disk::{FileAccess, io_error};
+use self::engine::Engine;
+use self::recovery::Site;
 use super::{
-    Backend, Commit, Fetch, HistoryRange, Pace, PlainEntry, RecordState, Reply, Scan, StoreInfo,
-    Verdict, Version,
+    Backend, Commit, Compacted, Fetch, Findings, HistoryRange, PlainEntry, RecordState, Reply,
+    Scan, StoreInfo, Upkeep, Verdict, Version,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Host, Time};
-use crate::record::{Address, At, Revision, VersionInfo};
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Settings {
-    /// Memory for the current values of recently used keys.
-    pub(crate) cache_bytes: u64,
-    /// A log file is closed once it is this long.
-    pub(crate) segment_bytes: u32,
-    /// The least amount of log between two checkpoints.
-    pub(crate) checkpoint_bytes: u64,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self { cache_bytes: 256 << 20, segment_bytes: 64 << 20, checkpoint_bytes: 16 << 20 }
-    }
-}
-
-/// What callers and the writer share.
-struct Engine {
-    host: Host,
-    segments: Arc<Segments>,
-    index: Arc<Index>,
-    versions: Versions,
-    gate: Gate,
-    publisher: publish::Publisher,
-    last_revision: AtomicU64,
-    /// Leases up to this revision belong to an earlier owner of the directory.
-    revision_at_open: Revision,
-}
+use crate::record::{Address, At, VersionInfo};
 
 pub(crate) struct Embedded {
     engine: Arc<Engine>,
-    /// Taken by `close`.
-    running: Mutex<Option<(JoinHandle<()>, Directory)>>,
+    /// Taken by `close`. A simulation has none, and does their work in steps.
+    threads: Mutex<Option<Threads>>,
+}
+
+struct Threads {
+    writer: Option<JoinHandle<()>>,
+    keeper: Option<JoinHandle<()>>,
+    _directory: Directory,
 }
 
 impl Embedded {
@@ -90,92 +74,33 @@ impl Embedded {
         host: Host,
     ) -> Result<Self> {
         let open = || {
-            let directory = Directory::claim(path, if_missing)?;
-            Self::open_on(directory.disk(), directory, settings, host)
+            let directory = Directory::claim(path, if_missing, FileAccess::ReadWrite)?;
+            Self::open_on(&directory.site(), directory, settings, host)
         };
         open().map_err(|error| error.about(format_args!("cannot open the vault at {path:?}")))
     }
 
-    fn open_on(
-        disk: Arc<dyn Disk>,
-        directory: Directory,
-        settings: Settings,
-        host: Host,
-    ) -> Result<Self> {
-        let recovery::Recovered { segments, appender, index } =
-            recovery::recover(disk, directory.index_path(), settings, &host)?;
-        let revision_at_open = index.last_revision();
-        let engine = Arc::new(Engine {
-            host,
-            versions: Versions::new(segments.clone(), settings.cache_bytes),
-            segments,
-            index: Arc::new(index),
-            gate: Gate::default(),
-            publisher: publish::Publisher::default(),
-            last_revision: AtomicU64::new(revision_at_open.0),
-            revision_at_open,
-        });
-        let writer = writer::spawn(engine.clone(), appender)?;
-        Ok(Self { engine, running: Mutex::new(Some((writer, directory))) })
+    fn open_on(site: &Site, directory: Directory, settings: Settings, host: Host) -> Result<Self> {
+        let (engine, keeper) = Engine::open(site, settings, host)?;
+        let threads = Threads { writer: None, keeper: None, _directory: directory };
+        // Dropping it closes whatever has been started.
+        let mut backend = Self { engine: engine.clone(), threads: Mutex::new(Some(threads)) };
+        if let Some(threads) = backend.threads.get_mut() {
+            threads.writer = Some(spawn("playervault-log", move || engine.keep_writing())?);
+            threads.keeper = Some(spawn("playervault-upkeep", move || keeper.keep_working())?);
+        }
+        Ok(backend)
     }
 }
 
-impl Engine {
-    fn is_live(&self, entry: &EntryHead) -> bool {
-        match entry.expiry {
-            Expiry::Never => true,
-            Expiry::Lease(end) => {
-                entry.revision > self.revision_at_open && self.host.clock.uptime() < end
-            }
-        }
-    }
+fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
+    let thread = thread::Builder::new().name(name.into()).spawn(work);
+    thread.map_err(|error| io_error("cannot start a thread", &error))
+}
 
-    fn plain_entry(&self, address: &Address, head: Head) -> Result<Option<PlainEntry>> {
-        let Head::Entry(entry) = head else { return Ok(None) };
-        if !self.is_live(&entry) {
-            return Ok(None);
-        }
-        let (_, value) = logged::read(&self.segments, address, entry.location)?;
-        Ok(Some(PlainEntry { revision: entry.revision, time: entry.time, value }))
-    }
-
-    fn read(&self, address: &Address, fetch: Fetch) -> Result<RecordState> {
-        let Some(Head::Record(head)) = self.index.get(address)? else {
-            return Ok(RecordState::default());
-        };
-        let latest = head.latest.map(|latest| {
-            let value = if fetch == Fetch::WithValue {
-                self.versions.current(address, &latest)?
-            } else {
-                None
-            };
-            Ok(Version { info: latest.info, value })
-        });
-        Ok(RecordState { revision: head.revision, lock: head.lock, latest: latest.transpose()? })
-    }
-
-    fn with_latest<T: Default>(
-        &self,
-        address: &Address,
-        read: impl FnOnce(&head::Latest) -> Result<T>,
-    ) -> Result<T> {
-        self.index.get(address)?.as_ref().and_then(Head::latest).map_or(Ok(T::default()), read)
-    }
-
-    async fn commit(&self, commit: &Commit) -> Result<Verdict> {
-        let claim = self.gate.claim(commit).await?;
-        let staged = match stage::stage(self, commit)? {
-            stage::Outcome::Decided(verdict) => return Ok(verdict),
-            stage::Outcome::ToWrite(staged) => staged,
-        };
-        let written = claim.submit(staged)?;
-        if commit.pace == Pace::Batched {
-            // Lets the rest of the burst reach the gate first.
-            tokio::task::yield_now().await;
-        }
-        self.gate.wake_writer();
-        let stopped = |_| Error::new(ErrorKind::OutcomeUnknown, "the log writer stopped");
-        written.await.map_err(stopped)?.accept().map(Verdict::Applied)
+fn join(thread: Option<JoinHandle<()>>) {
+    if thread.is_some_and(|thread| thread.join().is_err()) {
+        tracing::error!("one of the storage's threads panicked");
     }
 }
 
@@ -189,10 +114,7 @@ impl Backend for Embedded {
     }
 
     fn read_version<'a>(&'a self, address: &'a Address, at: At) -> Reply<'a, Option<Version>> {
-        let engine = &self.engine;
-        Box::pin(ready(
-            engine.with_latest(address, |latest| engine.versions.at(address, latest, at)),
-        ))
+        Box::pin(ready(self.engine.read_version(address, at)))
     }
 
     fn history<'a>(
@@ -200,18 +122,11 @@ impl Backend for Embedded {
         address: &'a Address,
         range: &'a HistoryRange,
     ) -> Reply<'a, Vec<VersionInfo>> {
-        let engine = &self.engine;
-        Box::pin(ready(
-            engine.with_latest(address, |latest| engine.versions.history(address, latest, range)),
-        ))
+        Box::pin(ready(self.engine.history(address, range)))
     }
 
     fn scan_records<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, VersionInfo)>> {
-        Box::pin(ready(
-            self.engine
-                .index
-                .scan(scan, |_, head| Ok(head.latest().map(|latest| latest.info.clone()))),
-        ))
+        Box::pin(ready(self.engine.scan_records(scan)))
     }
 
     fn scan_stores<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<StoreInfo>> {
@@ -219,18 +134,11 @@ impl Backend for Embedded {
     }
 
     fn read_entry<'a>(&'a self, address: &'a Address) -> Reply<'a, Option<PlainEntry>> {
-        let head = self.engine.index.get(address);
-        Box::pin(ready(
-            head.and_then(|head| {
-                head.map_or(Ok(None), |head| self.engine.plain_entry(address, head))
-            }),
-        ))
+        Box::pin(ready(self.engine.read_entry(address)))
     }
 
     fn scan_entries<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, PlainEntry)>> {
-        Box::pin(ready(
-            self.engine.index.scan(scan, |address, head| self.engine.plain_entry(address, head)),
-        ))
+        Box::pin(ready(self.engine.scan_entries(scan)))
     }
 
     fn commit<'a>(&'a self, commit: &'a Commit) -> Reply<'a, Verdict> {
@@ -238,14 +146,32 @@ impl Backend for Embedded {
     }
 
     fn close(&self) {
-        let mut running = self.running.lock();
-        if let Some((writer, directory)) = running.take() {
+        let mut threads = self.threads.lock();
+        if let Some(Threads { writer, keeper, _directory }) = threads.take() {
+            self.engine.chores.close();
+            join(keeper);
             self.engine.gate.close();
-            if writer.join().is_err() {
-                tracing::error!("the log writer panicked");
-            }
-            drop(directory);
+            join(writer);
+            self.engine.finish();
         }
+    }
+}
+
+impl Upkeep for Embedded {
+    fn compact(&self) -> Reply<'_, Compacted> {
+        self.engine.chores.ask(|keeper, pause| keeper.compact(pause))
+    }
+
+    fn verify(&self) -> Reply<'_, Findings> {
+        self.engine.chores.ask(|keeper, pause| keeper.verify(pause))
+    }
+
+    fn backup<'a>(&'a self, to: &'a Path) -> Reply<'a, Findings> {
+        let to = to.to_owned();
+        self.engine.chores.ask(move |keeper, pause| {
+            (directory::for_a_copy(&to).and_then(|disk| keeper.backup(disk, pause)))
+                .map_err(|error| error.about(format_args!("cannot back up to {to:?}")))
+        })
     }
 }
 
@@ -255,6 +181,18 @@ impl Drop for Embedded {
     }
 }
 
+fn closed() -> Error {
+    Error::new(ErrorKind::Closed, "the vault is closed")
+}
+
 fn corrupt(what: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Corrupt, format_args!("the vault is damaged: {what}"))
+    Error::new(ErrorKind::Corrupt, what)
+}
+
+/// Sets damage, the inner error, apart from failures that may pass.
+fn tolerate_damage<T>(outcome: Result<T>) -> Result<Result<T>> {
+    match outcome {
+        Err(error) if error.kind() != ErrorKind::Corrupt => Err(error),
+        outcome => Ok(outcome),
+    }
 }

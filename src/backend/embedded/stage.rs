@@ -8,12 +8,15 @@ use bytes::Bytes;
 use smallvec::SmallVec;
 
 use super::Engine;
-use super::head::{Head, Latest};
-use super::logged::{self, Change, Expiry, Logged, LoggedVersion};
+use super::format::encode;
+use super::head::{Head, Latest, RecordHead};
+use super::log::Purpose;
+use super::logged::{Change, Expiry, Logged, LoggedVersion};
+use super::versions::Reader;
 use crate::backend::{Applied, Commit, Content, Lifetime, Mutation, NewVersion, Verdict, Write};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::host::Time;
-use crate::record::{LockChange, Revision};
+use crate::record::{Address, LockChange, MAX_PINS, PinChange, Reserved, Revision};
 use crate::value::Document;
 
 /// Keeps every offset in a segment within 32 bits.
@@ -31,6 +34,16 @@ pub(super) struct Staged {
     pub(super) applied: Applied,
 }
 
+impl Staged {
+    pub(super) fn purpose(&self) -> Purpose {
+        let frees_versions = |record: &StagedRecord| {
+            matches!(record.logged.change, Change::Pin(PinChange::Unpin(_)))
+                || record.logged.address.is_in(Reserved::Retention)
+        };
+        if self.records.iter().all(frees_versions) { Purpose::MakesRoom } else { Purpose::Ordinary }
+    }
+}
+
 pub(super) struct StagedRecord {
     pub(super) logged: Logged,
     pub(super) meta: Vec<u8>,
@@ -45,7 +58,7 @@ pub(super) fn stage(engine: &Engine, commit: &Commit) -> Result<Outcome> {
     if let Some(verdict) = engine.index.recall(commit) {
         return Ok(Outcome::Decided(verdict));
     }
-    let mut time = engine.host.clock.now();
+    let (reader, mut time) = (engine.versions.reader(), engine.host.clock.now());
     let mut heads = SmallVec::<[Option<Head>; 1]>::new();
     for write in &commit.writes {
         let head = engine.index.get(&write.address)?;
@@ -76,7 +89,7 @@ pub(super) fn stage(engine: &Engine, commit: &Commit) -> Result<Outcome> {
             }
             Mutation::Record { lock, version: Some(new) } => {
                 let (version, body, value) =
-                    next_version(engine, write, new, old.as_ref().and_then(Head::latest), time)?;
+                    next_version(&reader, write, new, old.as_ref().and_then(Head::latest), time)?;
                 staged.applied.versions.push(version.info.number);
                 (Change::Record { lock: lock.clone(), version: Some(version) }, body, value)
             }
@@ -88,11 +101,20 @@ pub(super) fn stage(engine: &Engine, commit: &Commit) -> Result<Outcome> {
                 (Change::PutEntry { expiry }, value.clone(), None)
             }
             Mutation::DeleteEntry => (Change::DeleteEntry, Bytes::new(), None),
+            Mutation::Pin(change) => {
+                if !changes_pins(&reader, &write.address, old.as_ref(), *change)? {
+                    continue;
+                }
+                if let PinChange::Pin(version) = change {
+                    engine.late_pins.lock().insert((write.address.clone(), *version));
+                }
+                (Change::Pin(*change), Bytes::new(), None)
+            }
         };
         let logged =
             Logged { address: write.address.clone(), commit: commit.id, revision, time, change };
         let mut meta = Vec::with_capacity(160);
-        logged::encode(&logged, &mut meta);
+        encode(&logged, &mut meta);
         staged.bytes += meta.len() + body.len();
         if staged.bytes > MAX_COMMIT_BYTES {
             return Err(Error::invalid(format_args!(
@@ -108,8 +130,30 @@ pub(super) fn stage(engine: &Engine, commit: &Commit) -> Result<Outcome> {
     })
 }
 
+/// Fails if there is no such version, or no room for another pin.
+fn changes_pins(
+    reader: &Reader<'_>,
+    address: &Address,
+    head: Option<&Head>,
+    change: PinChange,
+) -> Result<bool> {
+    let version = change.version();
+    let missing = || Error::new(ErrorKind::NotFound, format_args!("there is no version {version}"));
+    let Some(Head::Record(RecordHead { pins, latest: Some(latest), .. })) = head else {
+        return Err(missing());
+    };
+    match change {
+        _ if pins.contains(version) => Ok(change == PinChange::Unpin(version)),
+        _ if !reader.has_version(address, latest, version)? => Err(missing()),
+        PinChange::Pin(_) if pins.iter().len() >= MAX_PINS => {
+            Err(Error::invalid(format_args!("a key can have at most {MAX_PINS} pinned versions")))
+        }
+        _ => Ok(change == PinChange::Pin(version)),
+    }
+}
+
 fn next_version(
-    engine: &Engine,
+    reader: &Reader<'_>,
     write: &Write,
     new: &NewVersion,
     latest: Option<&Latest>,
@@ -123,7 +167,7 @@ fn next_version(
         Content::Splices(splices) => Some(splices.len as u32),
         Content::Tombstone => None,
     };
-    let packed = engine.versions.pack(&write.address, latest, &new.content)?;
+    let packed = reader.pack(&write.address, latest, &new.content)?;
     let version = LoggedVersion {
         info: new.annotations.follow(latest.map(|latest| &latest.info), time, size),
         form: packed.form,

@@ -1,65 +1,88 @@
-//! The one thread that writes the log: it appends each group, syncs it, and hands it over.
+//! Writes the log: appends each group, syncs it, and hands it over.
 
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
+use parking_lot::MutexGuard;
+
 use super::Engine;
-use super::disk::io_error;
 use super::gate::Submitted;
-use super::log::{Appender, RecordBytes};
+use super::log::{Appender, Location, Position, Purpose, RecordBytes};
 use super::publish::Written;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 
-struct Writer {
-    engine: Arc<Engine>,
-    appender: Appender,
-    checkpoint: Option<JoinHandle<()>>,
-}
-
-pub(super) fn spawn(engine: Arc<Engine>, appender: Appender) -> Result<JoinHandle<()>> {
-    let mut writer = Writer { engine, appender, checkpoint: None };
-    let run = move || {
-        writer.start_checkpoint_if_due();
-        while let Some(group) = writer.engine.gate.next_group() {
-            writer.write(group);
-            writer.start_checkpoint_if_due();
+impl Engine {
+    pub(super) fn write(self: &Arc<Self>, commits: Vec<Submitted>) {
+        let mut appender = self.appender.lock();
+        let segment = appender.end().segment;
+        let outcome = append(&mut appender, &commits, Purpose::Ordinary);
+        let is_full = outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::DiskFull);
+        if is_full {
+            self.chores.note_full_disk();
+        } else if appender.end().segment != segment {
+            self.chores.wake();
         }
-        writer.close();
-    };
-    let thread = thread::Builder::new().name("playervault-log".into());
-    thread.spawn(run).map_err(|error| io_error("cannot start the log writer", &error))
-}
 
-impl Writer {
-    fn write(&mut self, commits: Vec<Submitted>) {
-        let records = commits.iter().flat_map(|commit| &commit.staged.records);
-        let bytes: Vec<_> =
-            records.map(|record| RecordBytes { meta: &record.meta, body: &record.body }).collect();
-        let outcome =
-            self.appender.append(&bytes).map(|locations| (locations, self.appender.end()));
-        self.engine.hand_over(Written { commits, outcome });
+        if !is_full {
+            return self.hand_over(Written { commits, outcome });
+        }
+
+        let (make_room, commits): (Vec<_>, _) =
+            commits.into_iter().partition(|commit| commit.staged.purpose() == Purpose::MakesRoom);
+        self.hand_over(Written { commits, outcome });
+        if !make_room.is_empty() {
+            let _loan = self.space.lend();
+            let outcome = append(&mut appender, &make_room, Purpose::MakesRoom);
+            self.hand_over(Written { commits: make_room, outcome });
+        }
     }
 
-    fn start_checkpoint_if_due(&mut self) {
-        if !self.engine.index.checkpoint_is_due()
-            || self.checkpoint.as_ref().is_some_and(|running| !running.is_finished())
-        {
-            return;
-        }
-        let index = self.engine.index.clone();
-        let thread = thread::Builder::new().name("playervault-index".into());
-        // If no thread can be had, the next group tries again.
-        self.checkpoint = thread.spawn(move || index.checkpoint()).ok();
+    /// Stops the log from growing, and lets the index catch up with it.
+    pub(super) fn hold_log(&self) -> MutexGuard<'_, Appender> {
+        let appender = self.appender.lock();
+        self.publish_waiting();
+        self.index.publish([], appender.end());
+        appender
     }
 
-    fn close(mut self) {
-        self.engine.publish_waiting();
-        if let Err(error) = self.appender.close() {
+    pub(super) fn checkpoint_is_due(&self) -> bool {
+        // It would take the room that compaction needs.
+        self.index.checkpoint_is_due() && !self.space.is_lent()
+    }
+
+    /// The writer's thread, until the gate closes.
+    pub(super) fn keep_writing(self: &Arc<Self>) {
+        let mut checkpoint: Option<JoinHandle<()>> = None;
+        loop {
+            if checkpoint.as_ref().is_none_or(JoinHandle::is_finished) && self.checkpoint_is_due() {
+                let engine = self.clone();
+                let thread = thread::Builder::new().name("playervault-index".into());
+                // If no thread can be had, the next group tries again.
+                checkpoint = thread.spawn(move || engine.index.checkpoint()).ok();
+            }
+            let Some(group) = self.gate.next_group() else { break };
+            self.write(group);
+        }
+        let _ = checkpoint.map(JoinHandle::join);
+    }
+
+    /// Closes the files, once nothing else runs.
+    pub(super) fn finish(&self) {
+        let mut appender = self.hold_log();
+        if let Err(error) = self.space.even_if_full(|| appender.close()) {
             tracing::warn!(%error, "the log was not closed cleanly; the next open will recover it");
         }
-        if let Some(running) = self.checkpoint.take() {
-            let _ = running.join();
-        }
-        self.engine.index.close(self.appender.end());
+        self.index.close(appender.end());
     }
+}
+
+fn append(
+    appender: &mut Appender,
+    commits: &[Submitted],
+    purpose: Purpose,
+) -> Result<(Vec<Location>, Position)> {
+    let records = commits.iter().flat_map(|commit| &commit.staged.records);
+    let bytes: Vec<_> =
+        records.map(|record| RecordBytes { meta: &record.meta, body: &record.body }).collect();
+    Ok((appender.append(&bytes, purpose)?, appender.end()))
 }

@@ -13,7 +13,7 @@ use crate::record::{Address, Reserved};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Requests {
-    /// Reads and listings.
+    /// Reads, listings and upkeep.
     Reads,
     /// Commits: writes, saves, lock changes and recorded receipts.
     Writes,

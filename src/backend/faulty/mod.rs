@@ -13,8 +13,8 @@ use parking_lot::Mutex;
 use self::fault::{Effect, Request};
 use super::embedded::{Embedded, IfMissing, Settings};
 use super::{
-    Backend, Commit, Fetch, HistoryRange, PlainEntry, RecordState, Reply, Scan, StoreInfo, Verdict,
-    Version,
+    Backend, Commit, Compacted, Fetch, Findings, HistoryRange, PlainEntry, RecordState, Reply,
+    Scan, StoreInfo, Upkeep, Verdict, Version,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Clock, Host, ManualClock, Time};
@@ -49,7 +49,11 @@ impl FaultyBackend {
             Settings::default(),
             Host::new(clock.clone()),
         )?;
-        Ok(Self { inner: Arc::new(inner), clock, faults: Arc::default() })
+        Ok(Self::over(Arc::new(inner), clock))
+    }
+
+    pub(crate) fn over(inner: Arc<dyn Backend>, clock: Clock) -> Self {
+        Self { inner, clock, faults: Arc::default() }
     }
 
     /// Another connection to the same storage, with faults of its own: a second game server.
@@ -163,4 +167,18 @@ impl Backend for FaultyBackend {
 
     /// Other connections may still need the storage, so it closes when the last one is dropped.
     fn close(&self) {}
+}
+
+impl Upkeep for FaultyBackend {
+    fn compact(&self) -> Reply<'_, Compacted> {
+        self.pass(Request::Scan, || self.inner.compact())
+    }
+
+    fn verify(&self) -> Reply<'_, Findings> {
+        self.pass(Request::Scan, || self.inner.verify())
+    }
+
+    fn backup<'a>(&'a self, to: &'a Path) -> Reply<'a, Findings> {
+        self.pass(Request::Scan, || self.inner.backup(to))
+    }
 }

@@ -35,7 +35,7 @@ pub(crate) struct Recorded {
 
 /// The stored form, as MessagePack with named fields.
 #[derive(Serialize, Deserialize)]
-struct Stored {
+pub(super) struct Stored {
     store: String,
     user: UserId,
     slot: Option<String>,
@@ -44,6 +44,56 @@ struct Stored {
     quantity: u32,
     source: Option<String>,
     payload: Option<Bytes>,
+}
+
+/// A receipt's number in one player's ledger.
+pub(super) struct Place {
+    pub(super) store: String,
+    pub(super) player: Player,
+    pub(super) number: u64,
+}
+
+/// No real product has this name.
+const UNKNOWN_PRODUCT: &str = "";
+
+fn player_of(user: UserId, slot: Option<&str>) -> Player {
+    slot.map_or_else(|| Player::from(&user), |slot| Player::with_slot(&user, slot))
+}
+
+impl Place {
+    /// The place that the numbered entry at `address` is for.
+    pub(super) fn at(address: &Address) -> Option<Self> {
+        let [store, user, slot, number] = address.key().split('\0').collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let player = player_of(user.into(), Some(slot).filter(|slot| !slot.is_empty()));
+        Some(Self { store: store.into(), player, number: number.parse().ok()? })
+    }
+
+    pub(super) fn address(&self) -> Address {
+        numbered_address(&self.store, &self.player, self.number)
+    }
+}
+
+impl Stored {
+    /// Stands in for a receipt that damage has taken.
+    pub(super) fn of_unknown_product(Place { store, player, number }: &Place) -> Self {
+        Self {
+            store: store.clone(),
+            user: player.id().clone(),
+            slot: player.slot().map(str::to_owned),
+            number: *number,
+            product: UNKNOWN_PRODUCT.into(),
+            quantity: 1,
+            source: None,
+            payload: None,
+        }
+    }
+
+    pub(super) fn place(&self) -> Place {
+        let player = player_of(self.user.clone(), self.slot.as_deref());
+        Place { store: self.store.clone(), player, number: self.number }
+    }
 }
 
 impl Recorded {
@@ -75,11 +125,11 @@ fn damaged(what: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Corrupt, format_args!("the ledger is damaged: {what}"))
 }
 
-fn decode<T: DeserializeOwned>(entry: &PlainEntry) -> Result<T> {
+pub(super) fn decode<T: DeserializeOwned>(entry: &PlainEntry) -> Result<T> {
     rmp_serde::from_slice(&entry.value).map_err(damaged)
 }
 
-fn put(address: Address, revision: Revision, value: &impl Serialize) -> Result<Write> {
+pub(super) fn put(address: Address, revision: Revision, value: &impl Serialize) -> Result<Write> {
     let value = rmp_serde::to_vec_named(value).map_err(Error::invalid)?.into();
     Ok(Write::entry(
         address,
@@ -93,7 +143,7 @@ pub(crate) async fn find(storage: &Storage, id: &str) -> Result<Option<Recorded>
         return Ok(None);
     };
     let Stored { store, user, slot, number, product, quantity, source, payload } = decode(&entry)?;
-    let player = slot.map_or_else(|| Player::from(&user), |slot| Player::with_slot(&user, &slot));
+    let player = player_of(user, slot.as_deref());
     let receipt = Receipt {
         id: id.to_owned(),
         player,
@@ -112,7 +162,7 @@ async fn follow(storage: &Storage, numbered: &PlainEntry) -> Result<Recorded> {
 }
 
 /// The last number of a player's ledger, and the revision that says so.
-async fn end(storage: &Storage, address: &Address) -> Result<(u64, Revision)> {
+pub(super) async fn end(storage: &Storage, address: &Address) -> Result<(u64, Revision)> {
     storage
         .read_entry(address)
         .await?
@@ -128,7 +178,9 @@ pub(super) async fn record(storage: &Storage, store: &str, receipt: &Receipt) ->
         if let Some(known) = find(storage, id).await? {
             let first = &known.receipt;
             // The slot may differ: a game may send the character that is playing at the time.
-            if (&*known.store, first.player.id(), &first.product) != (store, player.id(), product) {
+            if (&*known.store, first.player.id()) != (store, player.id())
+                || ![product, UNKNOWN_PRODUCT].contains(&&*first.product)
+            {
                 return Err(Error::invalid(format_args!(
                     "the id already belongs to product {:?} for {}",
                     first.product,
@@ -138,7 +190,9 @@ pub(super) async fn record(storage: &Storage, store: &str, receipt: &Receipt) ->
             return Ok(known);
         }
         let (last, revision) = end(storage, &end_address).await?;
-        let number = last + 1;
+        // After a salvage, the record may have goods whose entries are all gone.
+        let record = Address::new(store, GLOBAL_SCOPE, &player.key());
+        let number = last.max(saved_position(storage, &record).await?.highest()) + 1;
         let stored = Stored {
             store: store.to_owned(),
             user: player.id().clone(),
@@ -179,13 +233,10 @@ pub(in crate::players) async fn undelivered(
     let mut entries = Vec::new();
     for number in position.missing(last) {
         let numbered = storage.read_entry(&numbered_address(store, player, number)).await?;
-        entries.push(
-            follow(
-                storage,
-                &numbered.ok_or_else(|| damaged(format_args!("entry {number} is missing")))?,
-            )
-            .await?,
-        );
+        // Only a salvage leaves a number without an entry.
+        if let Some(numbered) = numbered {
+            entries.push(follow(storage, &numbered).await?);
+        }
     }
     Ok(entries)
 }

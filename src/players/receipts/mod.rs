@@ -1,6 +1,7 @@
 //! Purchases: each is recorded in the ledger first, and then delivered exactly once.
 
 pub(crate) mod ledger;
+pub(crate) mod mend;
 mod receipt;
 
 pub use receipt::{Granted, NotProcessedYet, Purchase, Receipt};

@@ -201,7 +201,7 @@ impl SessionState {
             if let Some(_data) = self.data.try_lock_for(TRANSACTION_WAIT) {
                 return work();
             }
-            tokio::time::sleep(TRANSACTION_WAIT).await;
+            self.roster.client.executor.sleep_in_real_time(TRANSACTION_WAIT).await;
         }
     }
 

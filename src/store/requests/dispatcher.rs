@@ -17,10 +17,11 @@ use tokio::sync::mpsc;
 /// New requests to start between two looks at those under way.
 const ADMITTED_AT_ONCE: usize = 16;
 
-pub(super) type Job = BoxFuture<'static, ()>;
+pub(crate) type Job = BoxFuture<'static, ()>;
+pub(crate) type Inbox = mpsc::UnboundedReceiver<Job>;
 
 /// Never returns; it stops with the runtime.
-pub(super) async fn dispatch(mut inbox: mpsc::UnboundedReceiver<Job>) {
+pub(super) async fn dispatch(mut inbox: Inbox) {
     let (mut running, mut admitted) = (FuturesUnordered::new(), Vec::new());
     let round = poll_fn(|context| {
         while let Poll::Ready(Some(_)) = running.poll_next_unpin(context) {}

@@ -3,23 +3,32 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use std::time::Duration;
+
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::{Notify, mpsc};
 
 use super::Pending;
 use super::callbacks::{adopt_thread, run_callback};
-use super::dispatcher::{Job, after_ready_requests, dispatch};
+use super::dispatcher::{Inbox, Job, after_ready_requests, dispatch};
 use crate::error::{Error, ErrorKind, Result};
+use crate::host::Clock;
 
 /// How many callbacks can run, or block, at once.
 const CALLBACK_THREADS: usize = 16;
 
 pub(crate) struct Executor {
-    runtime: Handle,
+    driver: Driver,
     /// Bounded by the limits of the queues.
     jobs: mpsc::UnboundedSender<Job>,
     unfinished: Arc<Unfinished>,
     stopped: AtomicBool,
+}
+
+enum Driver {
+    Runtime(Handle),
+    /// A simulation takes the jobs, and runs them on its own thread and clock.
+    Simulation(Clock),
 }
 
 #[derive(Default)]
@@ -53,10 +62,28 @@ impl Executor {
             .thread_name("playervault-callback")
             .on_thread_start(adopt_thread)
             .build()?;
-        let (jobs, inbox) = mpsc::unbounded_channel();
+        let (executor, inbox) = Self::new(Driver::Runtime(runtime.handle().clone()));
         runtime.spawn(dispatch(inbox));
+        Ok((executor, runtime))
+    }
+
+    /// An executor, and the jobs that the caller must now run for it.
+    pub(crate) fn simulated(clock: Clock) -> (Self, Inbox) {
+        Self::new(Driver::Simulation(clock))
+    }
+
+    fn new(driver: Driver) -> (Self, Inbox) {
+        let (jobs, inbox) = mpsc::unbounded_channel();
         let (unfinished, stopped) = Default::default();
-        Ok((Self { runtime: runtime.handle().clone(), jobs, unfinished, stopped }, runtime))
+        (Self { driver, jobs, unfinished, stopped }, inbox)
+    }
+
+    /// A wait that ends even if a test's clock stands still.
+    pub(crate) async fn sleep_in_real_time(&self, time: Duration) {
+        match &self.driver {
+            Driver::Runtime(_) => tokio::time::sleep(time).await,
+            Driver::Simulation(clock) => clock.sleep_until(clock.after(time)).await,
+        }
     }
 
     /// Records that no task will run any more.
@@ -101,7 +128,14 @@ impl Executor {
         what: &'static str,
         callback: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T> {
-        let finished = self.runtime.spawn_blocking(move || run_callback(what, callback)).await;
+        let Driver::Runtime(runtime) = &self.driver else {
+            // Others can run before and after it, as they could beside a thread.
+            after_ready_requests().await;
+            let outcome = run_callback(what, callback);
+            after_ready_requests().await;
+            return outcome;
+        };
+        let finished = runtime.spawn_blocking(move || run_callback(what, callback)).await;
         finished.map_err(|_| shut_down())?
     }
 

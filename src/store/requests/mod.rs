@@ -12,6 +12,7 @@ mod storage;
 mod turn;
 
 pub(crate) use callbacks::{in_callback, run_callback};
+pub(crate) use dispatcher::{Inbox, Job};
 pub(crate) use executor::Executor;
 pub use pending::Pending;
 pub(crate) use pending::Promise;

@@ -123,8 +123,7 @@ impl Storage {
         tracing::debug!(%error, ?delay, "retrying a request");
         let hurry = async {
             self.client.closing().await;
-            // Real time, so that dropping a vault ends even if a test's clock stands still.
-            tokio::time::sleep(CLOSING_DELAY).await;
+            self.client.executor.sleep_in_real_time(CLOSING_DELAY).await;
         };
         first_of(host.clock.sleep_until(due), hurry).await;
         Ok(())

@@ -5,14 +5,16 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Running, SaveOnDrop, Vault};
+use futures_util::future::BoxFuture;
+
+use super::{Ending, Running, Vault};
 use crate::backend::Backend;
 use crate::backend::embedded::{Embedded, IfMissing, Settings};
 use crate::backend::faulty::FaultyBackend;
 use crate::error::{Error, Result};
 use crate::host::{Clock, Host};
 use crate::store::locks::Lease;
-use crate::store::requests::{ClientParts, Queues, RateLimit, Retry};
+use crate::store::requests::{Client, ClientParts, Executor, Inbox, Queues, RateLimit, Retry};
 use crate::value::Limits;
 
 /// Settings for opening a [`Vault`].
@@ -75,8 +77,9 @@ impl VaultBuilder {
     }
 
     /// The most memory to use for the values of recently used keys. Default 256 MiB.
-    pub fn cache_bytes(self, cache_bytes: u64) -> Self {
-        Self { storage: Settings { cache_bytes, ..self.storage }, ..self }
+    pub fn cache_bytes(mut self, cache_bytes: u64) -> Self {
+        self.storage.cache_bytes = cache_bytes;
+        self
     }
 
     /// As [`Vault::open`].
@@ -107,6 +110,28 @@ impl VaultBuilder {
         host: Host,
         connect: impl FnOnce(&Host) -> Result<Arc<dyn Backend>>,
     ) -> Result<Vault> {
+        let parts = self.into_parts(&host)?;
+        Ok(Vault::new(Running::start(connect(&host)?, host, parts)?))
+    }
+
+    /// Returns what the caller must run in place of the vault's threads.
+    pub(crate) fn open_simulated(
+        self,
+        backend: &FaultyBackend,
+        host: Host,
+    ) -> Result<(Vault, Inbox, BoxFuture<'static, Ending>)> {
+        let (parts, (executor, inbox)) =
+            (self.into_parts(&host)?, Executor::simulated(host.clock.clone()));
+        let (running, ending) = Running::without_a_thread(Client::new(
+            Arc::new(backend.clone()),
+            host,
+            executor,
+            parts,
+        ));
+        Ok((Vault::new(running), inbox, ending))
+    }
+
+    fn into_parts(self, host: &Host) -> Result<ClientParts> {
         self.limits.check_settings()?;
         Limits::default().check_name("the server name", &self.server_name)?;
         if self.retry.attempts == 0 || self.queue_limit == 0 || self.rate_limit == Some(0) {
@@ -117,14 +142,12 @@ impl VaultBuilder {
         if self.lease_expiry < Duration::from_secs(1) {
             return Err(Error::invalid("the lease expiry must be at least 1 s"));
         }
-        let parts = ClientParts {
+        Ok(ClientParts {
             limits: self.limits,
             retry: self.retry,
             queues: Queues::new(self.queue_limit),
             lease: Lease::new(host.random.id(), self.server_name, self.lease_expiry),
             rate_limit: self.rate_limit.and_then(NonZeroU32::new).map(RateLimit::per_second),
-        };
-        let running = Running::start(connect(&host)?, host, parts)?;
-        Ok(Vault(Arc::new(SaveOnDrop(Arc::new(running)))))
+        })
     }
 }

@@ -5,8 +5,8 @@ use std::sync::{Arc, Weak, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
 
 use super::{ShutdownError, Unsaved};
@@ -48,17 +48,31 @@ enum Phase {
     Closed(Outcome),
 }
 
+impl Phase {
+    fn open() -> (Arc<Mutex<Self>>, oneshot::Receiver<Stop>) {
+        let (stop, stopped) = oneshot::channel();
+        (Arc::new(Mutex::new(Phase::Open { stop, participants: Vec::new() })), stopped)
+    }
+}
+
+/// A vault whose requests are over, or out of time.
+pub(crate) struct Ending {
+    client: Arc<Client>,
+    phase: Arc<Mutex<Phase>>,
+    reports: Vec<Report>,
+}
+
 /// Keeps the vault open. Tasks never hold it, so it goes when the user's handles do.
 pub(in crate::store) struct Running {
     pub(in crate::store) client: Arc<Client>,
     phase: Arc<Mutex<Phase>>,
+    /// `None` in a simulation, where nothing runs while the caller waits.
     thread: Option<JoinHandle<()>>,
 }
 
 impl Running {
     pub(super) fn start(backend: Arc<dyn Backend>, host: Host, parts: ClientParts) -> Result<Self> {
-        let (stop, stopped) = oneshot::channel();
-        let phase = Arc::new(Mutex::new(Phase::Open { stop, participants: Vec::new() }));
+        let (phase, stopped) = Phase::open();
         let (started, start_outcome) = mpsc::channel();
         let shared_phase = phase.clone();
         // The runtime is made and dropped on its own thread, as the caller may be inside another.
@@ -67,7 +81,8 @@ impl Running {
             Ok((executor, runtime)) => {
                 let client = Arc::new(Client::new(backend, host, executor, parts));
                 drop(started.send(Ok(client.clone())));
-                serve(runtime, &client, stopped, &shared_phase);
+                let ending = runtime.block_on(run_until_stopped(client, stopped, shared_phase));
+                ending.conclude(|| runtime.shutdown_background());
             }
         };
         let failed = |error| {
@@ -81,6 +96,13 @@ impl Running {
         let client =
             start_outcome.recv().map_err(std::io::Error::other).flatten().map_err(failed)?;
         Ok(Self { client, phase, thread: Some(thread) })
+    }
+
+    /// The caller polls the future beside the executor's jobs, in place of the vault's thread.
+    pub(super) fn without_a_thread(client: Client) -> (Self, BoxFuture<'static, Ending>) {
+        let (client, (phase, stopped)) = (Arc::new(client), Phase::open());
+        let ending = Box::pin(run_until_stopped(client.clone(), stopped, phase.clone()));
+        (Self { client, phase, thread: None }, ending)
     }
 
     pub(super) fn enlist(&self, participant: Weak<dyn Participant>) {
@@ -101,7 +123,7 @@ impl Running {
             .filter_map(Weak::upgrade)
             .flat_map(|live| live.save_all())
             .collect();
-        if saves.is_empty() {
+        if saves.is_empty() || self.thread.is_none() {
             return;
         }
         let (promise, deadline) = Pending::<()>::promised();
@@ -143,46 +165,51 @@ impl Running {
     }
 }
 
-fn serve(
-    runtime: Runtime,
-    client: &Arc<Client>,
+async fn run_until_stopped(
+    client: Arc<Client>,
     stopped: oneshot::Receiver<Stop>,
-    phase: &Mutex<Phase>,
-) {
-    let reports = runtime.block_on(async {
-        let Ok(Stop { within, at_uptime, reports }) = stopped.await else { return Vec::new() };
-        let finish = async {
-            client.executor.all_finished().await;
-            Lease::give_up(client).await;
-        };
-        // Real time also counts, so that this ends even if a test's clock stands still.
-        first_of(
-            finish,
-            first_of(client.host.clock.sleep_until(at_uptime), tokio::time::sleep(within)),
-        )
-        .await;
-        reports
-    });
-    client.executor.note_stopped();
-    let unfinished = client.executor.unfinished();
-    runtime.shutdown_background();
-    let outcome = ShutdownError::unless_complete(
-        reports.into_iter().flat_map(|report| report()).collect(),
-        unfinished,
+    phase: Arc<Mutex<Phase>>,
+) -> Ending {
+    let Ok(Stop { within, at_uptime, reports }) = stopped.await else {
+        return Ending { client, phase, reports: Vec::new() };
+    };
+    let finish = async {
+        client.executor.all_finished().await;
+        Lease::give_up(&client).await;
+    };
+    let deadline = first_of(
+        client.host.clock.sleep_until(at_uptime),
+        client.executor.sleep_in_real_time(within),
     );
+    first_of(finish, deadline).await;
+    Ending { client, phase, reports }
+}
 
-    // Storage that missed the deadline may hang on close too, and must not hold back the report.
-    if unfinished == 0 {
+impl Ending {
+    /// Tells those who wait for the shutdown how it went, and closes the storage.
+    pub(crate) fn conclude(self, drop_tasks: impl FnOnce()) {
+        let Self { client, phase, reports } = self;
+        client.executor.note_stopped();
+        let unfinished = client.executor.unfinished();
+        drop_tasks();
+        let outcome = ShutdownError::unless_complete(
+            reports.into_iter().flat_map(|report| report()).collect(),
+            unfinished,
+        );
+
+        // Storage that missed the deadline may hang on close too, and must not hold back the report.
+        if unfinished == 0 {
+            client.backend.close();
+        }
+        let was = mem::replace(&mut *phase.lock(), Phase::Closed(outcome.clone()));
+        if let Err(error) = &outcome {
+            tracing::error!(%error, "the vault shut down with work undone");
+        }
+        if let Phase::Closing(waiting) = was {
+            waiting.into_iter().for_each(|promise| promise.keep(outcome.clone()));
+        }
         client.backend.close();
     }
-    let was = mem::replace(&mut *phase.lock(), Phase::Closed(outcome.clone()));
-    if let Err(error) = &outcome {
-        tracing::error!(%error, "the vault shut down with work undone");
-    }
-    if let Phase::Closing(waiting) = was {
-        waiting.into_iter().for_each(|promise| promise.keep(outcome.clone()));
-    }
-    client.backend.close();
 }
 
 impl Drop for Running {

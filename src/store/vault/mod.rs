@@ -3,6 +3,7 @@
 mod builder;
 mod lifecycle;
 mod unsaved;
+mod upkeep;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use std::time::Duration;
 
 pub use builder::VaultBuilder;
 pub(super) use lifecycle::Running;
-pub(crate) use lifecycle::{Participant, Report};
+pub(crate) use lifecycle::{Ending, Participant, Report};
 pub use unsaved::{ShutdownError, Unsaved};
 
 use super::Store;
@@ -55,7 +56,7 @@ impl Vault {
     ///
     /// # Errors
     /// `InUse` if the directory has another owner, `Incompatible` if it holds other files or a
-    /// newer format, and `Corrupt` if the log is damaged.
+    /// newer format, and `Corrupt` for damage that cannot be tied to a key. See [`admin::salvage`](crate::admin::salvage).
     pub fn open(directory: impl AsRef<Path>) -> Result<Self> {
         Self::builder().open(directory)
     }
@@ -92,6 +93,10 @@ impl Vault {
     /// If anything was left undone at `deadline`. The error carries the data that was not saved.
     pub fn shutdown(&self, deadline: Duration) -> Pending<(), ShutdownError> {
         self.running().shutdown(deadline)
+    }
+
+    fn new(running: Running) -> Self {
+        Self(Arc::new(SaveOnDrop(Arc::new(running))))
     }
 
     pub(crate) fn client(&self) -> &Arc<Client> {

@@ -1,57 +1,21 @@
-//! The index's life on disk: where it starts from, its checkpoints, and its close.
+//! Saves the index: at checkpoints, and at its close.
 
 use std::io;
 use std::mem;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use parking_lot::RwLock;
-
-use super::super::disk::Disk;
-use super::super::log::{Position, Segments};
-use super::cold::{self, ColdIndex, Sled};
+use super::super::disk::io_error;
+use super::super::log::Position;
+use super::cold::ColdIndex;
 use super::summary::Summary;
 use super::{Cold, Heads, Index, State, saved};
 use crate::backend::Scan;
 use crate::error::Result;
-use crate::host::Clock;
 
 /// After a crash, this many heads in memory are worth moving into sled at once.
 const WORTH_DRAINING: usize = 10_000;
 
 impl Index {
-    /// Starts from sled if its files are just as a clean close left them, else from the last
-    /// checkpoint, else from nothing. The caller replays the log from `position` on.
-    pub(in super::super) fn open(
-        disk: Arc<dyn Disk>,
-        cold_path: PathBuf,
-        log: &Segments,
-        checkpoint_bytes: u64,
-        clock: Clock,
-    ) -> Self {
-        let fits =
-            |summary: &Summary| summary.vault == log.vault() && !log.is_void(summary.position);
-        let sealed = saved::read_seal(&*disk)
-            .filter(|(summary, fingerprint)| {
-                fits(summary) && cold::fingerprint(&cold_path).ok() == Some(*fingerprint)
-            })
-            .and_then(|(summary, _)| {
-                Some((
-                    summary,
-                    Heads::default(),
-                    Cold::Open(Arc::new(Sled::open(&cold_path).ok()?)),
-                ))
-            });
-        let (summary, recent, cold) = sealed.unwrap_or_else(|| {
-            let table = saved::read_table(&*disk).filter(|(summary, _)| fits(summary));
-            let (summary, heads) =
-                table.unwrap_or_else(|| (Summary::of_empty_log(log.vault()), Heads::default()));
-            (summary, heads, Cold::NotBuilt)
-        });
-        let state = RwLock::new(State { recent, draining: Arc::default(), cold, summary });
-        Self { state, disk, cold_path, checkpoint_bytes, clock }
-    }
-
     /// A checkpoint writes every head, so the log must outgrow the last one first. That keeps
     /// the cost per commit constant however many keys there are.
     pub(in super::super) fn checkpoint_is_due(&self) -> bool {
@@ -60,7 +24,7 @@ impl Index {
         let recovered = matches!(cold, Cold::NotBuilt)
             && recent.len() >= WORTH_DRAINING
             && summary.table_bytes > 0;
-        recovered || summary.tail_bytes >= self.checkpoint_bytes.max(summary.table_bytes)
+        recovered || summary.tail_bytes >= self.site.checkpoint_bytes.max(summary.table_bytes)
     }
 
     /// Moves the recent heads into sled and writes a table of all heads. One at a time.
@@ -69,8 +33,9 @@ impl Index {
             let summary = &mut self.state.write().summary;
             (summary.tail_bytes, summary.table_bytes) = (0, 0);
         }
-        let drained = self.drain().map_err(io::Error::other);
-        match drained.and_then(|(summary, cold)| saved::write_table(&*self.disk, &summary, &*cold))
+        match self
+            .drain()
+            .and_then(|(summary, cold)| saved::write_table(&*self.site.disk, &summary, &*cold))
         {
             Ok(len) => self.state.write().summary.table_bytes = len,
             Err(error) => {
@@ -84,11 +49,11 @@ impl Index {
         let existing = self.state.read().cold.clone().get()?;
         let cold = match existing.clone() {
             Some(cold) => cold,
-            None => Arc::new(Sled::create(&self.cold_path)?),
+            None => self.site.cold.create()?,
         };
         let (summary, heads) = {
             let mut state = self.state.write();
-            state.summary.lanes.forget_old(self.clock.now());
+            state.summary.totals.lanes.forget_old(self.site.clock.now());
             state.draining = Arc::new(mem::take(&mut state.recent));
             (state.summary.clone(), state.draining.clone())
         };
@@ -123,9 +88,10 @@ impl Index {
         let drained = self.drain().map(|(summary, _)| Summary { position: end, ..summary });
         let closed = self.let_go();
         let seal = || {
-            let summary = drained.map_err(io::Error::other)?;
-            closed?;
-            saved::write_seal(&*self.disk, &summary, cold::fingerprint(&self.cold_path)?)
+            let summary = drained?;
+            let fingerprint = closed.and_then(|()| self.site.cold.fingerprint());
+            let fingerprint = fingerprint.map_err(|error| io_error("the index", &error))?;
+            saved::write_seal(&*self.site.disk, &summary, fingerprint)
         };
         if let Err(error) = seal() {
             tracing::warn!(%error, "the index was not saved; the next open will rebuild it");
@@ -143,16 +109,18 @@ impl Index {
     fn let_go(&self) -> io::Result<()> {
         let cold = mem::replace(&mut self.state.write().cold, Cold::Closed);
         drop(cold);
-        cold::wait_until_closed(&self.cold_path)
+        self.site.cold.wait_until_closed()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::embedded::disk::OsDisk;
+    use crate::backend::embedded::archive::Manifest;
+    use crate::backend::embedded::disk::SimulatedDisk;
+    use crate::backend::embedded::index::{IndexSite, SimulatedSled};
     use crate::error::Error;
-    use crate::host::Random;
+    use crate::host::{Clock, Time};
     use crate::record::Address;
 
     /// Holds one head, and takes no more.
@@ -174,11 +142,11 @@ mod tests {
 
     #[test]
     fn checkpoints_resume_with_every_head_after_sled_has_failed() {
-        let directory = tempfile::tempdir().unwrap();
-        let disk = Arc::new(OsDisk(directory.path().into()));
-        let log = Segments::open(disk.clone(), &[], Random::from_seed(1)).unwrap();
-        let index =
-            Index::open(disk.clone(), directory.path().join("index"), &log, 1, Clock::system());
+        let disk = Arc::new(SimulatedDisk::new(1).mount());
+        let cold = SimulatedSled::default().on((*disk).clone());
+        let site =
+            IndexSite { disk: disk.clone(), cold, checkpoint_bytes: 1, clock: Clock::system() };
+        let index = Index::empty(site, &Manifest::empty(uuid::Uuid::nil(), Time::default()));
         let [old, new] = ["old", "new"].map(Address::from_text);
         index.state.write().cold = Cold::Open(Arc::new(Stuck(old.clone())));
         index.state.write().recent.set(&new, &[2]);

@@ -1,18 +1,15 @@
-//! sled, kept behind a small trait and never trusted with anything that the log does not have.
+//! The two small traits behind which sled is kept.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
-use std::ops::Bound;
-use std::path::Path;
-use std::time::Duration;
+use std::io;
+use std::sync::Arc;
 
-use super::{Heads, lower_bound};
+use super::Heads;
 use crate::backend::Scan;
-use crate::error::{Error, ErrorKind, Result, catch_panic};
+use crate::error::Result;
 use crate::record::Address;
 
 /// An ordered map from addresses to encoded heads, too large for memory.
-pub(super) trait ColdIndex: Send + Sync {
+pub(in super::super) trait ColdIndex: Send + Sync {
     /// Empty if the key is absent.
     fn get(&self, address: &Address) -> Result<Box<[u8]>>;
     fn scan(&self, scan: &Scan) -> Result<Vec<(Address, Box<[u8]>)>>;
@@ -20,114 +17,15 @@ pub(super) trait ColdIndex: Send + Sync {
     fn apply(&self, heads: &Heads) -> Result<()>;
 }
 
-pub(super) struct Sled(Option<sled::Db>);
-
-/// sled counts only part of what it holds, and so uses several times this.
-const CACHE_BYTES: u64 = 8 << 20;
-
-/// sled panics on some disk errors.
-fn guarded<T>(call: impl FnOnce() -> sled::Result<T>) -> Result<T> {
-    let failed = |cause: &dyn std::fmt::Display| {
-        Error::new(ErrorKind::Unavailable, format_args!("the index failed: {cause}"))
-    };
-    catch_panic("sled", call).map_err(|error| failed(&error))?.map_err(|error| failed(&error))
-}
-
-impl Sled {
-    pub(super) fn open(path: &Path) -> Result<Self> {
-        guarded(|| sled::Config::new().path(path).cache_capacity(CACHE_BYTES).open())
-            .map(|db| Self(Some(db)))
-    }
-
-    /// Starts afresh. The old files are deleted unopened, as sled may panic on them or lose keys.
-    pub(super) fn create(path: &Path) -> Result<Self> {
-        guarded(|| match fs::remove_dir_all(path) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
-            _ => Ok(()),
-        })?;
-        Self::open(path)
-    }
-
-    fn with<T>(&self, call: impl FnOnce(&sled::Db) -> sled::Result<T>) -> Result<T> {
-        guarded(|| call(self.0.as_ref().ok_or_else(|| io::Error::other("it is closed"))?))
-    }
-}
-
-impl ColdIndex for Sled {
-    fn get(&self, address: &Address) -> Result<Box<[u8]>> {
-        self.with(|db| {
-            Ok(db.get(address.as_str())?.map(|head| head.as_ref().into()).unwrap_or_default())
-        })
-    }
-
-    fn scan(&self, scan: &Scan) -> Result<Vec<(Address, Box<[u8]>)>> {
-        self.with(|db| {
-            let mut found = Vec::new();
-            for entry in db.range::<&str, _>((lower_bound(scan), Bound::Unbounded)).take(scan.limit)
-            {
-                let (key, head) = entry?;
-                if !key.starts_with(scan.prefix.as_bytes()) {
-                    break;
-                }
-                found.push((
-                    Address::from_text(&String::from_utf8_lossy(&key)),
-                    head.as_ref().into(),
-                ));
-            }
-            Ok(found)
-        })
-    }
-
-    fn apply(&self, heads: &Heads) -> Result<()> {
-        // Not as a batch, which would stop every reader in the process until it is done.
-        self.with(|db| {
-            for (address, head) in heads.iter() {
-                if head.is_empty() {
-                    db.remove(address.as_str())
-                } else {
-                    db.insert(address.as_str(), head)
-                }?;
-            }
-            db.flush().map(drop)
-        })
-    }
-}
-
-impl Drop for Sled {
-    fn drop(&mut self) {
-        let db = self.0.take();
-        let _ = catch_panic("sled", || drop(db));
-    }
-}
-
-/// Waits for sled's background jobs, which outlive its handle, to let go of its files.
-pub(super) fn wait_until_closed(path: &Path) -> io::Result<()> {
-    let file = File::open(path.join("db"))?;
-    for _ in 0..2000 {
-        if file.try_lock().is_ok() {
-            return file.unlock();
-        }
-        std::thread::sleep(Duration::from_millis(1));
-    }
-    Err(io::ErrorKind::TimedOut.into())
-}
-
-/// A checksum of the names and contents of everything under `path`.
-pub(super) fn fingerprint(path: &Path) -> io::Result<u32> {
-    let mut entries = fs::read_dir(path)?.collect::<io::Result<Vec<_>>>()?;
-    entries.sort_by_key(fs::DirEntry::file_name);
-    let mut hasher = crc32fast::Hasher::new();
-    let mut buffer = vec![0; 256 << 10];
-    for entry in entries {
-        hasher.update(entry.file_name().as_encoded_bytes());
-        if entry.file_type()?.is_dir() {
-            hasher.update(&fingerprint(&entry.path())?.to_le_bytes());
-            continue;
-        }
-        let mut file = File::open(entry.path())?;
-        while let read @ 1.. = file.read(&mut buffer)? {
-            hasher.update(&buffer[..read]);
-        }
-    }
-    Ok(hasher.finalize())
+/// Where a cold index is stored.
+pub(in super::super) trait ColdHome: Send + Sync {
+    fn open(&self) -> Result<Arc<dyn ColdIndex>>;
+    /// Opens a copy, since even reading changes sled's files.
+    fn open_copy(&self) -> Result<Arc<dyn ColdIndex>>;
+    /// Starts afresh.
+    fn create(&self) -> Result<Arc<dyn ColdIndex>>;
+    /// Returns once an index that has been dropped has let go of its files.
+    fn wait_until_closed(&self) -> io::Result<()>;
+    /// A checksum of all that is stored.
+    fn fingerprint(&self) -> io::Result<u32>;
 }

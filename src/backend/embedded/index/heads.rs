@@ -11,8 +11,8 @@ use crate::record::Address;
 ///
 /// Every commit looks a key up and replaces its head, so that goes by hash. The order changes
 /// only with a new key.
-#[derive(Default)]
-pub(super) struct Heads {
+#[derive(Clone, Default)]
+pub(in super::super) struct Heads {
     by_key: foldhash::HashMap<Address, Vec<u8>>,
     order: BTreeSet<Address>,
 }

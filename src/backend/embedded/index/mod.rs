@@ -1,4 +1,4 @@
-//! Finds each key's head. All of it can be rebuilt from the log.
+//! Finds each key's head. All of it can be rebuilt from the archive and the log.
 //!
 //! Heads that changed since the last checkpoint are in memory, and the rest are in sled.
 
@@ -6,26 +6,33 @@ mod checkpoint;
 mod cold;
 mod heads;
 mod saved;
+mod simulated;
+mod sled;
+mod start;
 mod summary;
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
-use std::path::PathBuf;
+
 use std::sync::Arc;
 
 use parking_lot::RwLock;
 
+pub(super) use self::cold::ColdHome;
 use self::cold::ColdIndex;
 use self::heads::Heads;
 pub(super) use self::saved::is_index_file;
+pub(crate) use self::simulated::SimulatedSled;
+pub(super) use self::sled::SledHome;
+pub(super) use self::start::{IndexSite, SavedUse};
 use self::summary::Summary;
-use super::disk::Disk;
+use super::format;
 use super::head::Head;
 use super::log::{Location, Position};
-use super::logged::{self, Logged};
+use super::logged::Logged;
 use crate::backend::{Commit, Scan, StoreInfo, Verdict};
 use crate::error::{Error, ErrorKind, Result};
-use crate::host::Clock;
+
 use crate::record::{Address, Revision};
 
 /// A log record that has been synced, with the head that it follows.
@@ -37,10 +44,7 @@ pub(super) struct Durable {
 
 pub(super) struct Index {
     state: RwLock<State>,
-    disk: Arc<dyn Disk>,
-    cold_path: PathBuf,
-    checkpoint_bytes: u64,
-    clock: Clock,
+    site: IndexSite,
 }
 
 struct State {
@@ -49,6 +53,14 @@ struct State {
     draining: Arc<Heads>,
     cold: Cold,
     summary: Summary,
+    /// While there is a snapshot: the heads that have changed since, as they were.
+    overwritten: Option<Heads>,
+}
+
+/// The index as it was at one position, however it goes on. There is one at a time.
+pub(super) struct Snapshot<'a> {
+    index: &'a Index,
+    pub(super) position: Position,
 }
 
 #[derive(Clone)]
@@ -69,8 +81,15 @@ impl Cold {
     }
 }
 
+/// A key that holds nothing has an empty head.
+fn encode_head<'a>(head: Option<&Head>, buffer: &'a mut Vec<u8>) -> &'a [u8] {
+    buffer.clear();
+    head.iter().for_each(|head| format::encode(head, buffer));
+    buffer
+}
+
 fn decode_head(encoded: &[u8]) -> Result<Option<Head>> {
-    (!encoded.is_empty()).then(|| logged::decode(encoded)).transpose()
+    (!encoded.is_empty()).then(|| format::decode(encoded)).transpose()
 }
 
 impl Index {
@@ -79,11 +98,11 @@ impl Index {
     }
 
     pub(super) fn last_revision(&self) -> Revision {
-        self.state.read().summary.last_revision
+        self.state.read().summary.totals.last_revision
     }
 
     pub(super) fn recall(&self, commit: &Commit) -> Option<Verdict> {
-        self.state.read().summary.lanes.recall(commit)
+        self.state.read().summary.totals.lanes.recall(commit)
     }
 
     pub(super) fn stores(&self, scan: &Scan) -> Vec<StoreInfo> {
@@ -152,13 +171,50 @@ impl Index {
         for Durable { logged, old, location } in records {
             state.summary.note(&logged, old.as_ref(), location);
             let address = logged.address.clone();
-            encoded.clear();
-            if let Some(head) = Head::after(old, logged, location) {
-                logged::encode(&head, &mut encoded);
+            if let Some(overwritten) =
+                state.overwritten.as_mut().filter(|kept| kept.get(&address).is_none())
+            {
+                overwritten.set(&address, encode_head(old.as_ref(), &mut encoded));
             }
-            state.recent.set(&address, &encoded);
+            let head = Head::after(old, logged, location);
+            state.recent.set(&address, encode_head(head.as_ref(), &mut encoded));
         }
         state.summary.position = end;
+    }
+
+    pub(super) fn snapshot(&self) -> Snapshot<'_> {
+        let mut state = self.state.write();
+        state.overwritten = Some(Heads::default());
+        Snapshot { index: self, position: state.summary.position }
+    }
+}
+
+impl Snapshot<'_> {
+    /// The heads after `after`, in order. Empty only at the end.
+    pub(super) fn next_heads(
+        &self,
+        after: Option<&Address>,
+    ) -> Result<Vec<(Address, Option<Head>)>> {
+        let after = after.map(|address| address.as_str().to_owned());
+        let scan = Scan { prefix: String::new(), after, limit: 1024 };
+        let mut merged = BTreeMap::from_iter(self.index.next_heads(&scan)?);
+        // Last, as a key may change while the others are read.
+        for (address, head) in
+            self.index.state.read().overwritten.iter().flat_map(|kept| kept.scan(&scan))
+        {
+            merged.insert(address.clone(), head.into());
+        }
+        merged
+            .into_iter()
+            .take(scan.limit)
+            .map(|(address, head)| Ok((address, decode_head(&head)?)))
+            .collect()
+    }
+}
+
+impl Drop for Snapshot<'_> {
+    fn drop(&mut self) {
+        self.index.state.write().overwritten = None;
     }
 }
 

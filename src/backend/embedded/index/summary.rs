@@ -6,22 +6,21 @@ use std::ops::Bound;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::super::head::Head;
-use super::super::lanes::Lanes;
+use super::super::head::{Head, Latest};
 use super::super::log::{Location, Position};
 use super::super::logged::Logged;
+use super::super::totals::Totals;
 use super::lower_bound;
 use crate::backend::{Scan, StoreInfo};
 use crate::host::Time;
-use crate::record::Revision;
+use crate::record::VersionInfo;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Summary {
     pub(super) vault: Uuid,
     /// How much of the log this covers.
     pub(super) position: Position,
-    pub(super) last_revision: Revision,
-    pub(super) lanes: Lanes,
+    pub(super) totals: Totals,
     /// Log bytes since the last checkpoint, and the size of that checkpoint.
     pub(super) tail_bytes: u64,
     pub(super) table_bytes: u64,
@@ -38,37 +37,36 @@ pub(super) struct Usage {
 }
 
 impl Summary {
-    pub(super) fn of_empty_log(vault: Uuid) -> Self {
-        Self {
-            vault,
-            position: Position::START,
-            last_revision: Revision::ABSENT,
-            lanes: Lanes::default(),
-            tail_bytes: 0,
-            table_bytes: 0,
-            stores: BTreeMap::new(),
-        }
+    pub(super) fn new(vault: Uuid, position: Position, totals: Totals) -> Self {
+        Self { vault, position, totals, tail_bytes: 0, table_bytes: 0, stores: BTreeMap::new() }
     }
 
     pub(super) fn note(&mut self, logged: &Logged, old: Option<&Head>, location: Location) {
-        self.last_revision = self.last_revision.max(logged.revision);
+        self.totals.note(logged);
         self.tail_bytes += u64::from(location.len);
-        self.lanes.note(logged);
-
         let Some(version) = logged.version() else { return };
-        let store = logged.address.store();
+        self.count(logged.address.store(), &version.info, logged.time, old.and_then(Head::latest));
+    }
+
+    /// Counts `new` in place of `old`, for a key of `store` that was there at `since`.
+    pub(super) fn count(
+        &mut self,
+        store: &str,
+        new: &VersionInfo,
+        since: Time,
+        old: Option<&Latest>,
+    ) {
         let usage = match self.stores.get_mut(store) {
             Some(usage) => usage,
             None => self
                 .stores
                 .entry(store.to_owned())
-                .or_insert(Usage { created: logged.time, ..Usage::default() }),
+                .or_insert(Usage { created: since, ..Usage::default() }),
         };
-        usage.updated = usage.updated.max(logged.time);
-        usage.count(version.info.size, 1);
-        if let Some(old) = old.and_then(Head::latest) {
-            usage.count(old.info.size, -1);
-        }
+        usage.created = usage.created.min(since);
+        usage.updated = usage.updated.max(new.time);
+        usage.count(new.size, 1);
+        old.iter().for_each(|old| usage.count(old.info.size, -1));
     }
 
     pub(super) fn stores(&self, scan: &Scan) -> Vec<StoreInfo> {

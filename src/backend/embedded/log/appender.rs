@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::frame::RecordBytes;
+use super::super::disk::Space;
+use super::frame::{GROUP_HEADER_LEN, RecordBytes};
 use super::segments::{Segment, Segments};
 use super::{Location, Position};
 use crate::error::{Error, ErrorKind, Result};
@@ -15,39 +16,44 @@ const MAX_AHEAD: u64 = 1 << 20;
 /// A buffer that grew past this for one large group is not kept.
 const KEPT_BUFFER: usize = 4 << 20;
 
+#[derive(Clone, Copy, PartialEq)]
+pub(in super::super) enum Purpose {
+    Ordinary,
+    /// It lets compaction free space, and so may use the reserve.
+    MakesRoom,
+}
+
 pub(in super::super) struct Appender {
     segments: Arc<Segments>,
-    segment_bytes: u32,
+    space: Arc<Space>,
     /// Everything before this is synced.
     end: Position,
     /// `None` once the segment at `end` may never be written again.
     active: Option<Active>,
-    /// Whether the last group has records, and so could be taken for a torn one if damaged.
-    needs_marker: bool,
     buffer: Vec<u8>,
 }
 
 struct Active {
     segment: Segment,
-    /// The file's length. From the log's end up to here it is zeros.
+    /// The file's length. From the end mark up to here it is zeros.
     zeroed_to: u64,
+    /// It takes no further group once it is this long.
+    full_at: u64,
 }
 
 impl Active {
-    fn at(segments: &Segments, end: Position) -> Result<Self> {
+    fn at(segments: &Segments, space: &Space, end: Position) -> Result<Self> {
         let segment = segments.get(end.segment)?;
         let zeroed_to = segment.file.len().map_err(|error| segment.failed(&error))?;
-        Ok(Self { segment, zeroed_to })
+        Ok(Self { segment, zeroed_to, full_at: space.file_bytes(segments.closed_bytes()) })
     }
 
-    /// Fills the file with zeros to past `needed`. A sync then has no new length to record, and
-    /// a full disk shows before any byte of the group is written.
-    fn make_room(&mut self, needed: u64) -> Result<()> {
-        if needed <= self.zeroed_to {
-            return Ok(());
-        }
-        while self.zeroed_to < needed + needed.clamp(MIN_AHEAD, MAX_AHEAD) {
+    /// Fills the file with zeros to `needed`, and if it can to `wanted`. A sync then has no new
+    /// length to record, and a full disk shows before any byte of the group is written.
+    fn make_room(&mut self, needed: u64, wanted: u64) -> Result<()> {
+        while self.zeroed_to < wanted {
             let zeros = &ZEROS[self.zeroed_to as usize % ZEROS.len()..];
+            let zeros = &zeros[..zeros.len().min((wanted - self.zeroed_to) as usize)];
             match self.segment.file.write_at(self.zeroed_to, zeros) {
                 Ok(()) => self.zeroed_to += zeros.len() as u64,
                 Err(_) if self.zeroed_to >= needed => break,
@@ -59,68 +65,71 @@ impl Active {
 }
 
 impl Appender {
-    /// Goes on at `end`, after which the newest segment holds only zeros.
+    /// Goes on at `end`, after which the newest segment holds at most a mark and zeros.
     pub(in super::super) fn new(
         segments: Arc<Segments>,
+        space: Arc<Space>,
         end: Position,
-        segment_bytes: u32,
     ) -> Result<Self> {
-        let active = Some(Active::at(&segments, end)?);
-        Ok(Self { segments, segment_bytes, end, active, needs_marker: false, buffer: Vec::new() })
+        let active = Some(Active::at(&segments, &space, end)?);
+        Ok(Self { segments, space, end, active, buffer: Vec::new() })
     }
 
     pub(in super::super) fn end(&self) -> Position {
         self.end
     }
 
+    /// The size of the whole log.
+    pub(in super::super) fn log_bytes(&self) -> u64 {
+        self.segments.closed_bytes() + u64::from(self.end.offset)
+    }
+
     /// Makes `records` durable together, and returns where they are.
     pub(in super::super) fn append(
         &mut self,
         records: &[RecordBytes<'_>],
+        purpose: Purpose,
     ) -> Result<Vec<Location>> {
-        if self.end.offset >= self.segment_bytes {
+        if self.active.as_ref().is_some_and(|active| active.full_at <= self.end.offset.into()) {
             self.retire();
         }
-        let active = Self::activate(&mut self.active, &self.segments, &mut self.end)?;
-        self.buffer.clear();
-        self.buffer.shrink_to(KEPT_BUFFER);
-        let locations =
-            active.segment.header.write_group(self.end.offset, records, &mut self.buffer);
-        active.make_room(u64::from(self.end.offset) + self.buffer.len() as u64)?;
+        let Self { segments, space, end, active, buffer } = self;
+        let active = activate(active, segments, space, end)?;
+        let framing = active.segment.framing;
+        buffer.clear();
+        buffer.shrink_to(KEPT_BUFFER);
+        let locations = framing.write_group(end.offset, records, buffer);
+        let group_len = buffer.len();
+        let new_end = end.offset + group_len as u32;
+        framing.write_mark(new_end, buffer);
 
-        let file = &active.segment.file;
-        if let Err(error) =
-            file.write_at(self.end.offset.into(), &self.buffer).and_then(|()| file.sync())
-        {
+        let needed = u64::from(new_end + GROUP_HEADER_LEN);
+        if needed > active.zeroed_to {
+            let mut wanted = needed;
+            if purpose == Purpose::Ordinary {
+                space.keep_reserve(segments.closed_bytes() + needed)?;
+                wanted += needed.clamp(MIN_AHEAD, MAX_AHEAD).min(active.full_at / 4);
+            }
+            active.make_room(needed, wanted)?;
+        }
+
+        let (file, (group, mark)) = (&active.segment.file, buffer.split_at(group_len));
+        if let Err(error) = file.write_at(end.offset.into(), group).and_then(|()| file.sync()) {
             let cause = active.segment.failed(&error);
             return Err(self.abandon_group(cause));
         }
-        self.end.offset += self.buffer.len() as u32;
-        self.needs_marker = !records.is_empty();
+        // It shows that the group is not torn. Without it, recovery only has more to do.
+        let _ = file.write_at(new_end.into(), mark);
+        end.offset = new_end;
         Ok(locations)
-    }
-
-    /// The segment to write, which is a new one if the last was given up.
-    fn activate<'a>(
-        active: &'a mut Option<Active>,
-        segments: &Segments,
-        end: &mut Position,
-    ) -> Result<&'a mut Active> {
-        match active {
-            Some(active) => Ok(active),
-            None => {
-                *end = segments.start_next(*end, &[])?;
-                Ok(active.insert(Active::at(segments, *end)?))
-            }
-        }
     }
 
     /// Leaves the segment for good, since a second sync could report success for pages that were
     /// dropped. Until the next segment's header makes the group void, a crash may bring it back.
     fn abandon_group(&mut self, cause: Error) -> Error {
-        (self.active, self.needs_marker) = (None, true);
-        match Self::activate(&mut self.active, &self.segments, &mut self.end) {
-            Ok(_) => cause,
+        self.active = None;
+        match self.resume() {
+            Ok(()) => cause,
             Err(_) => Error::new(
                 ErrorKind::OutcomeUnknown,
                 format_args!("the write may or may not be durable: {cause}"),
@@ -128,21 +137,45 @@ impl Appender {
         }
     }
 
-    /// Ends the log with an empty group, which proves that the one before it was complete.
-    pub(in super::super) fn close(&mut self) -> Result<()> {
-        if self.needs_marker {
-            self.append(&[])?;
+    fn resume(&mut self) -> Result<()> {
+        activate(&mut self.active, &self.segments, &self.space, &mut self.end).map(drop)
+    }
+
+    /// Goes on in an empty segment, so that all that has been written can be compacted.
+    pub(in super::super) fn roll(&mut self) -> Result<()> {
+        if self.end != Position::start_of(self.end.segment) {
+            self.retire();
         }
+        self.resume()
+    }
+
+    pub(in super::super) fn close(&mut self) -> Result<()> {
+        self.resume()?;
         self.retire();
-        Ok(())
+        self.segments.announce_end(self.end)
     }
 
     fn retire(&mut self) {
-        if let Some(active) =
-            self.active.take().filter(|active| active.zeroed_to > self.end.offset.into())
-        {
+        let marked = u64::from(self.end.offset + GROUP_HEADER_LEN);
+        if let Some(active) = self.active.take().filter(|active| active.zeroed_to > marked) {
             // Only zeros are cut off, so it does not matter whether this works or lasts.
-            let _ = active.segment.file.truncate(self.end.offset.into());
+            let _ = active.segment.file.truncate(marked);
+        }
+    }
+}
+
+/// The segment to write, which is a new one if the last was given up.
+fn activate<'a>(
+    active: &'a mut Option<Active>,
+    segments: &Segments,
+    space: &Space,
+    end: &mut Position,
+) -> Result<&'a mut Active> {
+    match active {
+        Some(active) => Ok(active),
+        None => {
+            *end = segments.start_next(*end, &[])?;
+            Ok(active.insert(Active::at(segments, space, *end)?))
         }
     }
 }

@@ -1,17 +1,12 @@
-//! The bytes of the log. All integers are little-endian.
-//!
-//! Every checksum starts from the segment's random salt and the offset of what it covers. So bytes
-//! that are stale, misplaced, or part of a player's value never pass as a group or a record.
+//! The bytes of the log.
 
-use uuid::Uuid;
+use serde::{Deserialize, Serialize};
 
-use super::super::corrupt;
+use super::super::format::{Magic, Salt};
 use super::{Location, Position};
-use crate::error::{Error, ErrorKind, Result};
 
-const SEGMENT_MAGIC: &[u8; 8] = b"PLRVAULT";
-const FORMAT: u32 = 1;
-pub(super) const SEGMENT_HEADER_LEN: u32 = 44;
+pub(super) const SEGMENT_MAGIC: Magic = b"PLRVAULT";
+pub(super) const SEGMENT_HEADER_LEN: u32 = 52;
 
 pub(super) const GROUP_MAGIC: &[u8; 4] = b"\xc1grp";
 pub(super) const GROUP_HEADER_LEN: u32 = 12;
@@ -19,13 +14,19 @@ pub(super) const GROUP_HEADER_LEN: u32 = 12;
 /// Two lengths and two checksums.
 const RECORD_OVERHEAD: usize = 16;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct SegmentHeader {
-    pub(super) vault: Uuid,
+    pub(super) vault: [u8; 16],
+    #[serde(with = "postcard::fixint::le")]
     pub(super) number: u32,
+    #[serde(with = "postcard::fixint::le")]
     pub(super) salt: u32,
     /// Where the log leaves the segment before. Whatever follows there is void.
+    #[serde(with = "postcard::fixint::le")]
     pub(super) previous_end: u32,
+    /// Keeps the segment before readable if its own header is damaged.
+    #[serde(with = "postcard::fixint::le")]
+    pub(super) previous_salt: u32,
 }
 
 /// A record's two parts. Each has its own checksum, so that damage to the body, which is most of
@@ -38,55 +39,25 @@ pub(in super::super) struct RecordBytes<'a> {
 
 /// A record whose `meta` is intact.
 pub(super) struct ParsedRecord<'a> {
-    pub(super) bytes: RecordBytes<'a>,
-    body_checksum: u32,
+    pub(super) meta: &'a [u8],
+    sealed_body: &'a [u8],
     pub(super) location: Location,
 }
 
-fn take_u32(input: &mut &[u8]) -> Option<u32> {
-    Some(u32::from_le_bytes(input.split_off(..4)?.try_into().ok()?))
+/// Writes and reads the frames of one segment.
+#[derive(Clone, Copy)]
+pub(super) struct Framing {
+    pub(super) segment: u32,
+    pub(super) salt: Salt,
 }
 
-impl SegmentHeader {
-    pub(super) fn encode(&self) -> Vec<u8> {
-        let mut out = [&SEGMENT_MAGIC[..], &FORMAT.to_le_bytes(), self.vault.as_bytes()].concat();
-        out.extend(
-            [self.number, self.salt, self.previous_end].map(u32::to_le_bytes).as_flattened(),
-        );
-        out.extend(crc32fast::hash(&out).to_le_bytes());
-        out
-    }
+fn take_len(input: &mut &[u8]) -> Option<usize> {
+    Some(u32::from_le_bytes(input.split_off(..4)?.try_into().ok()?) as usize)
+}
 
-    pub(super) fn decode(bytes: &[u8], name: &str) -> Result<Self> {
-        let parse = || {
-            let (fields, checksum) = bytes.split_last_chunk()?;
-            let intact = crc32fast::hash(fields) == u32::from_le_bytes(*checksum);
-            let mut rest = fields.strip_prefix(SEGMENT_MAGIC).filter(|_| intact)?;
-            let format = take_u32(&mut rest)?;
-            let vault = Uuid::from_slice(rest.split_off(..16)?).ok()?;
-            let mut next = || take_u32(&mut rest);
-            Some((format, Self { vault, number: next()?, salt: next()?, previous_end: next()? }))
-        };
-        match parse() {
-            Some((FORMAT, header)) => Ok(header),
-            Some((format, _)) => Err(Error::new(
-                ErrorKind::Incompatible,
-                format_args!(
-                    "{name} has format {format}, and this version of playervault reads format {FORMAT}"
-                ),
-            )),
-            None => Err(corrupt(format_args!("the header of {name} fails its checksum"))),
-        }
-    }
-
-    fn checksum(&self, offset: u32, bytes: &[u8]) -> u32 {
-        let mut hasher = crc32fast::Hasher::new_with_initial(self.salt ^ offset);
-        hasher.update(bytes);
-        hasher.finalize()
-    }
-
-    fn locate(&self, offset: u32, len: usize) -> Location {
-        Location { start: Position { segment: self.number, offset }, len: len as u32 }
+impl Framing {
+    pub(super) fn position(&self, offset: u32) -> Position {
+        Position { segment: self.segment, offset }
     }
 
     /// Appends a group that will sit at `offset`, and returns where its records will be.
@@ -98,49 +69,44 @@ impl SegmentHeader {
     ) -> Vec<Location> {
         let len: usize = records.iter().map(RecordBytes::framed_len).sum();
         out.reserve(GROUP_HEADER_LEN as usize + len);
-        let seal = |out: &mut Vec<u8>, from: usize, offset| {
-            out.extend(self.checksum(offset, &out[from..]).to_le_bytes())
-        };
         let start = out.len();
         out.extend(GROUP_MAGIC);
         out.extend((len as u32).to_le_bytes());
-        seal(out, start, offset);
+        self.salt.seal(offset, out, start);
         let write_record = |record: &RecordBytes<'_>| {
             let (meta_start, at) = (out.len(), offset + (out.len() - start) as u32);
-            out.extend(
-                [record.meta, record.body]
-                    .map(|part| (part.len() as u32).to_le_bytes())
-                    .as_flattened(),
-            );
+            let lengths = [record.meta, record.body].map(|part| (part.len() as u32).to_le_bytes());
+            out.extend(lengths.as_flattened());
             out.extend_from_slice(record.meta);
-            seal(out, meta_start, at);
+            self.salt.seal(at, out, meta_start);
             let body_start = out.len();
             out.extend_from_slice(record.body);
-            seal(out, body_start, at);
-            self.locate(at, record.framed_len())
+            self.salt.seal(at, out, body_start);
+            Location { start: self.position(at), len: record.framed_len() as u32 }
         };
         records.iter().map(write_record).collect()
     }
 
+    /// Appends the end mark, an empty group, that will sit at `offset`.
+    pub(super) fn write_mark(&self, offset: u32, out: &mut Vec<u8>) {
+        self.write_group(offset, &[], out);
+    }
+
     /// The length of the records of the group whose header starts `bytes`, if that is one.
-    pub(super) fn group_len(&self, offset: u32, bytes: &[u8]) -> Option<u32> {
-        let mut rest = bytes.strip_prefix(GROUP_MAGIC)?;
-        let len = take_u32(&mut rest)?;
-        (take_u32(&mut rest)? == self.checksum(offset, &bytes[..8])).then_some(len)
+    pub(super) fn group_len(&self, offset: u32, bytes: &[u8]) -> Option<usize> {
+        let len = take_len(&mut bytes.strip_prefix(GROUP_MAGIC)?)?;
+        self.salt.unseal(offset, bytes.get(..GROUP_HEADER_LEN as usize)?).map(|_| len)
     }
 
     /// How many bytes of the record that starts `bytes` come before its body.
     pub(super) fn meta_end(mut bytes: &[u8]) -> Option<usize> {
-        (take_u32(&mut bytes)? as usize).checked_add(12)
+        take_len(&mut bytes)?.checked_add(12)
     }
 
-    /// The meta part and the length of the body of the record that starts `bytes`.
-    pub(super) fn parse_meta<'a>(&self, offset: u32, bytes: &'a [u8]) -> Option<(&'a [u8], usize)> {
-        let (covered, checksum) = bytes.get(..Self::meta_end(bytes)?)?.split_last_chunk()?;
-        let mut meta = covered.get(4..)?;
-        let body_len = take_u32(&mut meta)? as usize;
-        (u32::from_le_bytes(*checksum) == self.checksum(offset, covered))
-            .then_some((meta, body_len))
+    /// The meta part of the record that starts `bytes`.
+    pub(super) fn parse_meta<'a>(&self, offset: u32, bytes: &'a [u8]) -> Option<&'a [u8]> {
+        let covered = self.salt.unseal(offset, bytes.get(..Self::meta_end(bytes)?)?)?;
+        covered.get(8..).filter(|meta| !meta.is_empty())
     }
 
     pub(super) fn parse_record<'a>(
@@ -148,34 +114,34 @@ impl SegmentHeader {
         offset: u32,
         bytes: &'a [u8],
     ) -> Option<ParsedRecord<'a>> {
-        let (meta, body_len) = self.parse_meta(offset, bytes)?;
-        let mut rest = bytes.get(Self::meta_end(bytes)?..)?;
-        let bytes = RecordBytes { meta, body: rest.split_off(..body_len)? };
-        Some(ParsedRecord {
-            bytes,
-            body_checksum: take_u32(&mut rest)?,
-            location: self.locate(offset, bytes.framed_len()),
-        })
+        // Lengths first: a search through damage then rarely has a checksum to compute.
+        let (meta_end, body_len) = (Self::meta_end(bytes)?, take_len(&mut bytes.get(4..)?)?);
+        let sealed_body = bytes.get(meta_end..)?.get(..body_len.checked_add(4)?)?;
+        let len = u32::try_from(meta_end + sealed_body.len()).ok()?;
+        let location = Location { start: self.position(offset), len };
+        Some(ParsedRecord { meta: self.parse_meta(offset, bytes)?, sealed_body, location })
     }
 
-    pub(super) fn body_is_intact(&self, record: &ParsedRecord<'_>) -> bool {
-        record.body_checksum == self.checksum(record.location.start.offset, record.bytes.body)
+    /// Both parts of `record`, if its body is intact too.
+    pub(super) fn with_body<'a>(&self, record: &ParsedRecord<'a>) -> Option<RecordBytes<'a>> {
+        let body = self.salt.unseal(record.location.start.offset, record.sealed_body)?;
+        Some(RecordBytes { meta: record.meta, body })
     }
 
-    /// Splits the records of a group, which start at `offset`. The error is the offset of damage.
+    /// The records of a group, which start at `offset`, if all of them are intact.
     pub(super) fn parse_records<'a>(
         &self,
         mut offset: u32,
         mut bytes: &'a [u8],
-    ) -> Result<Vec<ParsedRecord<'a>>, u32> {
+    ) -> Option<Vec<RecordBytes<'a>>> {
         let mut records = Vec::new();
         while !bytes.is_empty() {
-            let record = self.parse_record(offset, bytes).ok_or(offset)?;
-            offset += record.location.len;
+            let record = self.parse_record(offset, bytes)?;
+            offset = offset.checked_add(record.location.len)?;
             bytes = &bytes[record.location.len as usize..];
-            records.push(record);
+            records.push(self.with_body(&record)?);
         }
-        Ok(records)
+        Some(records)
     }
 }
 

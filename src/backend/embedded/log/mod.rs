@@ -3,37 +3,42 @@
 //! It knows nothing of what a record means.
 
 mod appender;
+mod discover;
 mod frame;
-mod replay;
+mod scan;
 mod segments;
 mod tail;
 
-pub(super) use appender::Appender;
+pub(super) use appender::{Appender, Purpose};
+pub(super) use discover::is_log_file;
 pub(super) use frame::RecordBytes;
-pub(super) use replay::replay;
-pub(super) use segments::{Segments, is_log_file};
-pub(super) use tail::settle_tail;
+pub(super) use scan::{Scanned, scan};
+pub(super) use segments::{Flaws, Segments};
+pub(super) use tail::{find_end, settle_tail};
 
 use serde::{Deserialize, Serialize};
+
+use super::disk::Series;
+
+pub(super) const SEGMENTS: Series = Series("pvlog");
+pub(super) const FIRST_SEGMENT: u32 = 1;
 
 /// A point in the log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Position {
-    segment: u32,
-    offset: u32,
+    pub(super) segment: u32,
+    pub(super) offset: u32,
 }
 
 impl Position {
-    pub(super) const START: Self = Self::start_of(1);
-
-    const fn start_of(segment: u32) -> Self {
+    pub(super) const fn start_of(segment: u32) -> Self {
         Self { segment, offset: frame::SEGMENT_HEADER_LEN }
     }
 }
 
 impl std::fmt::Display for Position {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "byte {} of {}", self.offset, segments::file_name(self.segment))
+        write!(f, "byte {} of {}", self.offset, SEGMENTS.name(self.segment))
     }
 }
 
@@ -42,4 +47,9 @@ impl std::fmt::Display for Position {
 pub(super) struct Location {
     pub(super) start: Position,
     pub(super) len: u32,
+}
+
+impl Location {
+    /// Before the first segment, and so always in the archive.
+    pub(super) const ARCHIVED: Self = Self { start: Position { segment: 0, offset: 0 }, len: 0 };
 }

@@ -18,14 +18,17 @@ fn a_torn_last_commit_is_dropped_whole_and_writing_goes_on() {
     // A checksum may end in zero bytes, so stay clear of both ends.
     let start = log_end(&site) + 4;
     vault.commit([set("a", 2), set("b", 2)]);
-    let end = log_end(&site) - 4;
+    let end = log_end(&site) - 16;
 
     for (round, at) in (start..end).step_by(41).enumerate() {
         let torn = site.as_if_killed();
         edit(&torn.file(LOG), |bytes| match round % 3 {
             0 => bytes.truncate(at),
             1 => bytes[at..].fill(0),
-            _ => bytes[at] ^= 0x10,
+            _ => {
+                bytes[at] ^= 0x10;
+                bytes.truncate(end + 4);
+            }
         });
         let vault = torn.open();
         assert_eq!(
@@ -129,8 +132,8 @@ fn a_newer_format_is_refused() {
     drop(vault);
     edit(&site.file(LOG), |bytes| {
         bytes[8] = 2;
-        let checksum = crc32fast::hash(&bytes[..40]);
-        bytes[40..44].copy_from_slice(&checksum.to_le_bytes());
+        let checksum = crc32fast::hash(&bytes[..12]);
+        bytes[12..16].copy_from_slice(&checksum.to_le_bytes());
     });
     let error = site.try_open().err().unwrap();
     assert!(

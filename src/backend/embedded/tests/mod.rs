@@ -1,6 +1,7 @@
 mod damage;
 mod failing_disk;
 mod reopening;
+mod rig;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,9 +15,8 @@ use crate::backend::conformance::driver::Driver;
 use crate::error::Result;
 use crate::host::{Clock, Host, ManualClock};
 
-/// So small that a few commits roll a segment, start a checkpoint and miss the cache.
-const CRAMPED: Settings =
-    Settings { cache_bytes: 2048, segment_bytes: 8192, checkpoint_bytes: 4096 };
+/// With no compaction in the background, so that the files can be copied.
+const CRAMPED: Settings = Settings { compaction_bytes: u64::MAX / 2, ..Settings::CRAMPED };
 
 /// A vault's directory.
 struct Site {
@@ -59,7 +59,7 @@ impl Site {
         let copy = Self { clock: self.clock.clone(), ..Self::new(self.settings) };
         for entry in fs::read_dir(self.directory.path()).unwrap() {
             let name = entry.unwrap().file_name().into_string().unwrap();
-            if name.contains(".pv") || name == "checkpoint" {
+            if name.contains(".pv") && !name.starts_with('.') || name == "checkpoint" {
                 fs::copy(self.file(&name), copy.file(&name)).unwrap();
             }
         }
@@ -80,5 +80,5 @@ mod roomy {
 
 mod cramped {
     use super::*;
-    conformance_suite!(Site::new(CRAMPED).opened());
+    conformance_suite!(Site::new(Settings::CRAMPED).opened());
 }

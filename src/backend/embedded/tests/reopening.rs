@@ -92,7 +92,7 @@ fn opening_does_not_read_what_the_index_or_a_checkpoint_covers() {
         vault.commit([set(&format!("k{n}"), n)]);
     }
     drop(vault);
-    edit(&site.file("00000001.pvlog"), |bytes| bytes[44] ^= 1);
+    edit(&site.file("00000001.pvlog"), |bytes| bytes[70] ^= 1);
     assert_eq!(site.as_if_killed().open().get("k199", At::Latest), Some(value(199)));
     fs::remove_file(site.file("checkpoint")).unwrap();
     assert!(site.as_if_killed().try_open().is_err());

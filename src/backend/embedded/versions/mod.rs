@@ -1,4 +1,4 @@
-//! Turns log records into values, and values into log records.
+//! Turns what is stored into values, and values into log records.
 
 mod history;
 mod pack;
@@ -6,23 +6,33 @@ mod pack;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use parking_lot::Mutex;
+pub(super) use pack::{TINY, delta_if_it_pays};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use quick_cache::Weighter;
 use quick_cache::unsync::Cache;
 
+use super::archive::{Archive, Archived, ArchivedHistory, Kept};
+use super::body::{Body, Rebuilder};
 use super::corrupt;
-use super::head::Latest;
+use super::head::{EntryHead, Latest};
 use super::log::{Location, Segments};
-use super::logged::{self, Form};
-use crate::delta::rebuild;
+use super::logged;
 use crate::error::Result;
 use crate::record::Address;
 use crate::value::Document;
 
 pub(super) struct Versions {
     segments: Arc<Segments>,
+    /// Replacing it waits for its readers, after which the files that it left out can go.
+    pub(super) archive: RwLock<Archive>,
     /// Current values. Each names its log record, so a stale one is never served.
     cache: Mutex<Cache<Address, (Location, Document), BySize>>,
+}
+
+/// Take one before looking a head up. The archive is then never ahead of that head.
+pub(super) struct Reader<'a> {
+    versions: &'a Versions,
+    archive: RwLockReadGuard<'a, Archive>,
 }
 
 #[derive(Clone)]
@@ -36,18 +46,13 @@ impl Weighter<Address, (Location, Document)> for BySize {
 }
 
 impl Versions {
-    pub(super) fn new(segments: Arc<Segments>, cache_bytes: u64) -> Self {
-        Self { segments, cache: Mutex::new(Cache::with_weighter(cache_bytes, BySize)) }
+    pub(super) fn new(segments: Arc<Segments>, archive: Archive, cache_bytes: u64) -> Self {
+        let cache = Mutex::new(Cache::with_weighter(cache_bytes, BySize));
+        Self { segments, archive: RwLock::new(archive), cache }
     }
 
-    /// The value of a key's newest version, or `None` for a tombstone.
-    pub(super) fn current(&self, address: &Address, latest: &Latest) -> Result<Option<Document>> {
-        if let Some(value) = self.cached(address, latest) {
-            return Ok(Some(value));
-        }
-        let value = self.load(address, latest.top.location)?;
-        self.remember(address, latest.top.location, value.clone());
-        Ok(value)
+    pub(super) fn reader(&self) -> Reader<'_> {
+        Reader { versions: self, archive: self.archive.read() }
     }
 
     fn cached(&self, address: &Address, latest: &Latest) -> Option<Document> {
@@ -65,44 +70,77 @@ impl Versions {
             None => drop(self.cache.lock().remove(address)),
         }
     }
+}
 
-    fn load(&self, address: &Address, location: Location) -> Result<Option<Document>> {
-        // The current value may rest on the same damage. Without its cached copy, the next write
-        // finds that out and stores its value whole.
-        self.read_chain(address, location).inspect_err(|_| self.remember(address, location, None))
+impl Reader<'_> {
+    /// The value of a key's newest version, or `None` for a tombstone.
+    pub(super) fn current(&self, address: &Address, latest: &Latest) -> Result<Option<Document>> {
+        if let Some(value) = self.versions.cached(address, latest) {
+            return Ok(Some(value));
+        }
+        let value = self.load(address, latest.top.location, latest.info.number)?;
+        self.versions.remember(address, latest.top.location, value.clone());
+        Ok(value)
     }
 
-    /// Reads the version at `location`, through its deltas down to a full copy.
-    fn read_chain(&self, address: &Address, location: Location) -> Result<Option<Document>> {
-        let broken = || corrupt(format_args!("the value at {} cannot be rebuilt", location.start));
-        let mut deltas = Vec::new();
-        let mut len = None;
-        let mut next = location;
-        let base = loop {
-            let (record, body) = logged::read(&self.segments, address, next)?;
-            let version = record.version().ok_or_else(broken)?;
-            let size = version.info.size.unwrap_or(0) as usize;
-            len.get_or_insert(size);
-            match version.form {
-                Form::Tombstone if deltas.is_empty() => return Ok(None),
-                Form::Plain => break body,
-                Form::Lz4 => {
-                    break lz4_flex::block::decompress(&body, size).map_err(|_| broken())?.into();
-                }
-                // Bases lie further back in the log, so this ends.
-                Form::Delta { base } if base.start < next.start => {
-                    deltas.push(body);
-                    next = base;
-                }
-                _ => return Err(broken()),
+    pub(super) fn entry_value(&self, address: &Address, entry: &EntryHead) -> Result<Bytes> {
+        if !self.archive.covers(address, entry.location) {
+            return Ok(logged::read(&self.versions.segments, address, entry.location)?.1);
+        }
+        match self.archive.find(address)?.map(|archived| archived.kept) {
+            Some(Kept::Entry { revision, value: Some(value), .. })
+                if revision == entry.revision =>
+            {
+                Ok(value)
             }
+            _ => Err(corrupt(format_args!("the {address} is damaged"))),
+        }
+    }
+
+    /// The history to which one of the key's links has led.
+    fn archived(&self, address: &Address) -> Result<ArchivedHistory<'_>> {
+        (self.archive.find(address)?.and_then(Archived::into_history))
+            .ok_or_else(|| corrupt("the key's versions are missing from the archive"))
+    }
+
+    fn load(&self, address: &Address, location: Location, number: u64) -> Result<Option<Document>> {
+        // The current value may rest on the same damage. Without its cached copy, the next write
+        // finds that out and stores its value whole.
+        let forget = |_: &_| self.versions.remember(address, location, None);
+        Ok(self.read_chain(address, location, number).inspect_err(forget)?.map(Document::trusted))
+    }
+
+    /// Reads version `wanted`, which was logged at `location`, through its deltas down to a full
+    /// copy.
+    fn read_chain(
+        &self,
+        address: &Address,
+        mut location: Location,
+        wanted: u64,
+    ) -> Result<Option<Bytes>> {
+        let broken = || corrupt(format_args!("the value of version {wanted} is damaged"));
+        let (mut deltas, mut number) = (Vec::new(), wanted);
+        let base = loop {
+            if self.archive.covers(address, location) {
+                break self.archived(address)?.value(number)?.map_or(Body::Tombstone, Body::Whole);
+            }
+            let (record, bytes) = logged::read(&self.versions.segments, address, location)?;
+            let version = record
+                .version()
+                .filter(|version| version.info.number == number)
+                .ok_or_else(broken)?;
+            match Body::unpack(version.form, bytes, &version.info) {
+                delta @ Body::Delta { .. } => deltas.push(delta),
+                base => break base,
+            }
+            // The numbers fall, so this ends.
+            (location, number) = version.previous.zip(number.checked_sub(1)).ok_or_else(broken)?;
         };
-        let value: Bytes = if deltas.is_empty() {
-            base
-        } else {
-            let chain: Vec<_> = deltas.iter().rev().map(|delta| &delta[..]).collect();
-            rebuild(&base, &chain, len.unwrap_or(0)).ok_or_else(broken)?.into()
-        };
-        Ok(Some(Document::trusted(value)))
+        if deltas.is_empty() && matches!(base, Body::Tombstone) {
+            return Ok(None);
+        }
+        let mut rebuilder = Rebuilder::default();
+        [base].into_iter().chain(deltas.into_iter().rev()).for_each(|body| rebuilder.advance(body));
+        rebuilder.value().map(Some).ok_or_else(broken)
     }
 }

@@ -4,15 +4,15 @@ use bytes::Bytes;
 
 use super::super::head::Latest;
 use super::super::logged::Form;
-use super::Versions;
+use super::Reader;
 use crate::backend::Content;
-use crate::delta::{Splices, compare, rebuild};
+use crate::delta::{Splices, compare, fits, rebuild};
 use crate::error::{Error, Result};
 use crate::record::Address;
 use crate::value::Document;
 
-/// A smaller value is stored as it is: nothing could save more than a pointer to a base costs.
-const TINY: usize = 64;
+/// A smaller value is stored as it is: nothing could save more than its instructions cost.
+pub(in super::super) const TINY: usize = 64;
 
 pub(in super::super) struct Packed {
     pub(in super::super) form: Form,
@@ -20,7 +20,7 @@ pub(in super::super) struct Packed {
     pub(in super::super) value: Option<Document>,
 }
 
-impl Versions {
+impl Reader<'_> {
     pub(in super::super) fn pack(
         &self,
         address: &Address,
@@ -35,23 +35,25 @@ impl Versions {
             Content::Full(value) => {
                 let base = base.filter(|base| has_room(address, base, value.as_msgpack().len()));
                 // If the old value is damaged, a full copy makes the key readable again.
-                let old = base.and_then(|base| Some((base, self.base_value(address, base).ok()??)));
+                let old = base.and_then(|base| self.base_value(address, base).ok()?);
                 Ok(pack_value(value.clone(), old))
             }
             Content::Splices(splices) => {
                 let misfit = || Error::invalid("the splices do not fit the stored value");
-                let base = base.ok_or_else(misfit)?;
+                let fits = |base: &&Latest| {
+                    fits(&splices.encoded, base.info.size.unwrap_or(0) as usize, splices.len)
+                };
+                let base = base.filter(fits).ok_or_else(misfit)?;
                 let extends = has_room(address, base, splices.len);
                 // Large splices are often a list that was set whole with one element changed.
                 // Comparing costs a pass over the value, which is then in proportion.
                 if extends && splices.encoded.len() <= (splices.len / 16).max(256) {
-                    return Ok(pack_delta(base, splices.clone(), None));
+                    return Ok(pack_delta(splices.clone(), None));
                 }
                 let old = self.base_value(address, base)?.ok_or_else(misfit)?;
                 let new = rebuild(old.as_msgpack(), &[&splices.encoded], splices.len)
                     .ok_or_else(misfit)?;
-                let packed =
-                    pack_value(Document::trusted(new.into()), extends.then_some((base, old)));
+                let packed = pack_value(Document::trusted(new.into()), extends.then_some(old));
                 // A writer of splices has the value itself, and will not read it back.
                 Ok(Packed { value: None, ..packed })
             }
@@ -59,8 +61,10 @@ impl Versions {
     }
 
     fn base_value(&self, address: &Address, base: &Latest) -> Result<Option<Document>> {
-        self.cached(address, base)
-            .map_or_else(|| self.load(address, base.top.location), |value| Ok(Some(value)))
+        self.versions.cached(address, base).map_or_else(
+            || self.load(address, base.top.location, base.info.number),
+            |value| Ok(Some(value)),
+        )
     }
 }
 
@@ -77,17 +81,19 @@ fn has_room(address: &Address, base: &Latest, len: usize) -> bool {
         && base.chain.bytes < 4 * len as u64
 }
 
-fn pack_delta(base: &Latest, splices: Splices, value: Option<Document>) -> Packed {
-    Packed { form: Form::Delta { base: base.top.location }, body: splices.encoded, value }
+fn pack_delta(splices: Splices, value: Option<Document>) -> Packed {
+    Packed { form: Form::Delta, body: splices.encoded, value }
 }
 
-fn pack_value(value: Document, old: Option<(&Latest, Document)>) -> Packed {
+/// Past a third, a delta saves little over compression and only lengthens the chain.
+pub(in super::super) fn delta_if_it_pays(old: &[u8], new: &[u8]) -> Option<Splices> {
+    (new.len() >= TINY).then(|| compare(old, new, new.len() / 3))?
+}
+
+fn pack_value(value: Document, old: Option<Document>) -> Packed {
     let bytes = value.bytes();
-    // Past a third, a delta saves little over compression and only lengthens the chain.
-    if let Some((base, old)) = old
-        && let Some(splices) = compare(old.as_msgpack(), bytes, bytes.len() / 3)
-    {
-        return pack_delta(base, splices, Some(value));
+    if let Some(splices) = old.and_then(|old| delta_if_it_pays(old.as_msgpack(), bytes)) {
+        return pack_delta(splices, Some(value));
     }
     let compressed = (bytes.len() >= TINY).then(|| lz4_flex::block::compress(bytes));
     let (form, body) = match compressed.filter(|compressed| compressed.len() < bytes.len()) {

@@ -1,15 +1,35 @@
-//! Remembers each lane's last commit, so that one that is sent again applies once.
+//! What must be remembered of every commit, even once its records are gone.
 
+use std::collections::HashMap;
+
+use foldhash::fast::FixedState;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::logged::Logged;
 use crate::backend::{Applied, Commit, RESEND_WINDOW, Verdict};
 use crate::host::Time;
+use crate::record::Revision;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Totals {
+    /// So that none is used again.
+    pub(super) last_revision: Revision,
+    pub(super) lanes: Lanes,
+}
+
+impl Totals {
+    pub(super) fn note(&mut self, logged: &Logged) {
+        self.last_revision = self.last_revision.max(logged.revision);
+        self.lanes.note(logged);
+    }
+}
+
+/// Each lane's last commit, so that one that is sent again applies once.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Lanes {
-    last: foldhash::HashMap<(Uuid, u32), Last>,
+    /// Fixed, so that a simulation writes the same bytes each time.
+    last: HashMap<(Uuid, u32), Last, FixedState>,
     /// The time of the newest commit that has been forgotten.
     forgotten_through: Option<Time>,
 }
@@ -37,7 +57,7 @@ impl Lanes {
     }
 
     /// Takes in one of a commit's records.
-    pub(super) fn note(&mut self, logged: &Logged) {
+    fn note(&mut self, logged: &Logged) {
         let Logged { commit: id, revision, time, .. } = *logged;
         let fresh = || Last {
             sequence: id.sequence,

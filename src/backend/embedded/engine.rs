@@ -1,0 +1,179 @@
+//! What callers, the writer and upkeep share, and the reads and commits on it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use parking_lot::Mutex;
+
+use super::disk::{Disk, Space};
+use super::gate::Gate;
+use super::head::{EntryHead, Head, Latest, RecordHead};
+use super::index::Index;
+use super::log::{Appender, Segments};
+use super::logged::Expiry;
+use super::publish::Publisher;
+use super::recovery::{Recovered, Site};
+use super::upkeep::{Chores, Keeper};
+use super::versions::{Reader, Versions};
+use super::{Settings, stage};
+use crate::backend::{
+    Commit, Fetch, HistoryRange, Pace, PlainEntry, RecordState, Scan, Verdict, Version,
+};
+use crate::error::{Error, ErrorKind, Result};
+use crate::host::Host;
+use crate::record::{Address, At, Pins, Revision, VersionInfo};
+
+pub(super) struct Engine {
+    pub(super) host: Host,
+    pub(super) settings: Settings,
+    pub(super) disk: Arc<dyn Disk>,
+    pub(super) space: Arc<Space>,
+    pub(super) segments: Arc<Segments>,
+    /// A group is handed over before this is unlocked.
+    pub(super) appender: Mutex<Appender>,
+    pub(super) index: Index,
+    pub(super) versions: Versions,
+    pub(super) gate: Gate,
+    pub(super) publisher: Publisher,
+    pub(super) chores: Chores,
+    /// The pins that a compaction under way may not have seen in the index.
+    pub(super) late_pins: Mutex<BTreeSet<(Address, u64)>>,
+    pub(super) last_revision: AtomicU64,
+    /// Leases up to this revision belong to an earlier owner of the directory.
+    revision_at_open: Revision,
+}
+
+fn marked(info: VersionInfo, pins: &Pins) -> VersionInfo {
+    VersionInfo { is_pinned: pins.contains(info.number), ..info }
+}
+
+impl Engine {
+    pub(super) fn open(site: &Site, settings: Settings, host: Host) -> Result<(Arc<Self>, Keeper)> {
+        let Recovered { manifest, is_saved, archive, segments, space, appender, index } =
+            site.recover(settings, &host)?;
+        let revision_at_open = index.last_revision();
+        let engine = Arc::new(Self {
+            host,
+            settings,
+            disk: site.disk.clone(),
+            space,
+            versions: Versions::new(segments.clone(), archive, settings.cache_bytes),
+            segments,
+            appender: Mutex::new(appender),
+            index,
+            gate: Gate::default(),
+            publisher: Publisher::default(),
+            chores: Chores::default(),
+            late_pins: Mutex::default(),
+            last_revision: AtomicU64::new(revision_at_open.0),
+            revision_at_open,
+        });
+        let mut keeper = Keeper::new(engine.clone(), manifest, is_saved);
+        keeper.look_at_the_clock();
+        Ok((engine, keeper))
+    }
+
+    pub(super) fn is_live(&self, entry: &EntryHead) -> bool {
+        match entry.expiry {
+            Expiry::Never => true,
+            Expiry::Lease(end) => {
+                entry.revision > self.revision_at_open && self.host.clock.uptime() < end
+            }
+        }
+    }
+
+    fn plain_entry(
+        &self,
+        reader: &Reader<'_>,
+        address: &Address,
+        head: Head,
+    ) -> Result<Option<PlainEntry>> {
+        let Head::Entry(entry) = head else { return Ok(None) };
+        if !self.is_live(&entry) {
+            return Ok(None);
+        }
+        let value = reader.entry_value(address, &entry)?;
+        Ok(Some(PlainEntry { revision: entry.revision, time: entry.time, value }))
+    }
+
+    pub(super) fn read_entry(&self, address: &Address) -> Result<Option<PlainEntry>> {
+        let reader = self.versions.reader();
+        self.index.get(address)?.map_or(Ok(None), |head| self.plain_entry(&reader, address, head))
+    }
+
+    pub(super) fn scan_entries(&self, scan: &Scan) -> Result<Vec<(Address, PlainEntry)>> {
+        let reader = self.versions.reader();
+        self.index.scan(scan, |address, head| self.plain_entry(&reader, address, head))
+    }
+
+    pub(super) fn scan_records(&self, scan: &Scan) -> Result<Vec<(Address, VersionInfo)>> {
+        self.index.scan(scan, |_, head| {
+            let Head::Record(RecordHead { latest, pins, .. }) = head else { return Ok(None) };
+            Ok(latest.map(|latest| marked(latest.info, &pins)))
+        })
+    }
+
+    pub(super) fn read(&self, address: &Address, fetch: Fetch) -> Result<RecordState> {
+        let reader = self.versions.reader();
+        let Some(Head::Record(RecordHead { revision, lock, pins, latest, .. })) =
+            self.index.get(address)?
+        else {
+            return Ok(RecordState::default());
+        };
+        let latest = latest.map(|latest| {
+            let value =
+                if fetch == Fetch::WithValue { reader.current(address, &latest)? } else { None };
+            Ok(Version { info: marked(latest.info, &pins), value })
+        });
+        Ok(RecordState { revision, lock, latest: latest.transpose()? })
+    }
+
+    pub(super) fn read_version(&self, address: &Address, at: At) -> Result<Option<Version>> {
+        self.with_versions(address, |reader, latest, pins| {
+            let version = reader.at(address, latest, at)?;
+            Ok(version.map(|Version { info, value }| Version { info: marked(info, pins), value }))
+        })
+    }
+
+    pub(super) fn history(
+        &self,
+        address: &Address,
+        range: &HistoryRange,
+    ) -> Result<Vec<VersionInfo>> {
+        self.with_versions(address, |reader, latest, pins| {
+            let listed = reader.history(address, latest, range)?;
+            Ok(listed.into_iter().map(|info| marked(info, pins)).collect())
+        })
+    }
+
+    fn with_versions<T: Default>(
+        &self,
+        address: &Address,
+        read: impl FnOnce(&Reader<'_>, &Latest, &Pins) -> Result<T>,
+    ) -> Result<T> {
+        let reader = self.versions.reader();
+        match self.index.get(address)? {
+            Some(Head::Record(RecordHead { latest: Some(latest), pins, .. })) => {
+                read(&reader, &latest, &pins)
+            }
+            _ => Ok(T::default()),
+        }
+    }
+
+    pub(super) async fn commit(&self, commit: &Commit) -> Result<Verdict> {
+        let claim = self.gate.claim(commit).await?;
+        let staged = match stage::stage(self, commit)? {
+            stage::Outcome::Decided(verdict) => return Ok(verdict),
+            stage::Outcome::ToWrite(staged) => staged,
+        };
+        let written = claim.submit(staged)?;
+        if commit.pace == Pace::Batched {
+            // Lets the rest of the burst reach the gate first.
+            tokio::task::yield_now().await;
+        }
+        self.gate.wake_writer();
+        let stopped = |_| Error::new(ErrorKind::OutcomeUnknown, "the log writer stopped");
+        written.await.map_err(stopped)?.accept().map(Verdict::Applied)
+    }
+}

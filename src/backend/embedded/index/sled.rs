@@ -1,0 +1,165 @@
+//! sled, which is never trusted with anything that the log and the archive do not have.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::ops::Bound;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tempfile::TempDir;
+
+use super::cold::{ColdHome, ColdIndex};
+use super::{Heads, lower_bound};
+use crate::backend::Scan;
+use crate::error::{Error, ErrorKind, Result, catch_panic};
+use crate::record::Address;
+
+/// sled's directory.
+pub(in super::super) struct SledHome(pub(in super::super) PathBuf);
+
+struct Sled {
+    db: Option<sled::Db>,
+    /// Its directory, if it is a copy.
+    _scratch: Option<TempDir>,
+}
+
+/// sled counts only part of what it holds, and so uses several times this.
+const CACHE_BYTES: u64 = 8 << 20;
+
+/// sled panics on some disk errors.
+fn guarded<T>(call: impl FnOnce() -> sled::Result<T>) -> Result<T> {
+    let failed = |cause: &dyn std::fmt::Display| {
+        Error::new(ErrorKind::Unavailable, format_args!("the index failed: {cause}"))
+    };
+    catch_panic("sled", call).map_err(|error| failed(&error))?.map_err(|error| failed(&error))
+}
+
+impl ColdHome for SledHome {
+    fn open(&self) -> Result<Arc<dyn ColdIndex>> {
+        Sled::open(&self.0, None)
+    }
+
+    fn open_copy(&self) -> Result<Arc<dyn ColdIndex>> {
+        let scratch = guarded(|| Ok(TempDir::new()?))?;
+        let path = scratch.path().join("index");
+        guarded(|| Ok(copy_directory(&self.0, &path)?))?;
+        Sled::open(&path, Some(scratch))
+    }
+
+    /// The old files are deleted unopened, as sled may panic on them or lose keys.
+    fn create(&self) -> Result<Arc<dyn ColdIndex>> {
+        guarded(|| match fs::remove_dir_all(&self.0) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
+            _ => Ok(()),
+        })?;
+        self.open()
+    }
+
+    /// sled's background jobs outlive its handle.
+    fn wait_until_closed(&self) -> io::Result<()> {
+        let file = File::open(self.0.join("db"))?;
+        for _ in 0..2000 {
+            if file.try_lock().is_ok() {
+                return file.unlock();
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        Err(io::ErrorKind::TimedOut.into())
+    }
+
+    fn fingerprint(&self) -> io::Result<u32> {
+        fingerprint(&self.0)
+    }
+}
+
+impl Sled {
+    fn open(path: &Path, scratch: Option<TempDir>) -> Result<Arc<dyn ColdIndex>> {
+        let db = guarded(|| sled::Config::new().path(path).cache_capacity(CACHE_BYTES).open())?;
+        Ok(Arc::new(Self { db: Some(db), _scratch: scratch }))
+    }
+
+    fn with<T>(&self, call: impl FnOnce(&sled::Db) -> sled::Result<T>) -> Result<T> {
+        guarded(|| call(self.db.as_ref().ok_or_else(|| io::Error::other("it is closed"))?))
+    }
+}
+
+impl ColdIndex for Sled {
+    fn get(&self, address: &Address) -> Result<Box<[u8]>> {
+        self.with(|db| {
+            Ok(db.get(address.as_str())?.map(|head| head.as_ref().into()).unwrap_or_default())
+        })
+    }
+
+    fn scan(&self, scan: &Scan) -> Result<Vec<(Address, Box<[u8]>)>> {
+        self.with(|db| {
+            let mut found = Vec::new();
+            for entry in db.range::<&str, _>((lower_bound(scan), Bound::Unbounded)).take(scan.limit)
+            {
+                let (key, head) = entry?;
+                if !key.starts_with(scan.prefix.as_bytes()) {
+                    break;
+                }
+                found.push((
+                    Address::from_text(&String::from_utf8_lossy(&key)),
+                    head.as_ref().into(),
+                ));
+            }
+            Ok(found)
+        })
+    }
+
+    fn apply(&self, heads: &Heads) -> Result<()> {
+        // Not as a batch, which would stop every reader in the process until it is done.
+        self.with(|db| {
+            for (address, head) in heads.iter() {
+                if head.is_empty() {
+                    db.remove(address.as_str())
+                } else {
+                    db.insert(address.as_str(), head)
+                }?;
+            }
+            db.flush().map(drop)
+        })
+    }
+}
+
+impl Drop for Sled {
+    fn drop(&mut self) {
+        let db = self.db.take();
+        let _ = catch_panic("sled", || drop(db));
+    }
+}
+
+fn copy_directory(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir(to)?;
+    fs::read_dir(from)?.try_for_each(|entry| {
+        let entry = entry?;
+        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        if entry.file_type()?.is_dir() {
+            copy_directory(&from, &to)
+        } else {
+            fs::copy(from, to).map(drop)
+        }
+    })
+}
+
+/// A checksum of the names and contents of everything under `path`.
+fn fingerprint(path: &Path) -> io::Result<u32> {
+    let mut entries = fs::read_dir(path)?.collect::<io::Result<Vec<_>>>()?;
+    entries.sort_by_key(fs::DirEntry::file_name);
+    let mut hasher = crc32fast::Hasher::new();
+    let mut buffer = vec![0; 256 << 10];
+    for entry in entries {
+        hasher.update(entry.file_name().as_encoded_bytes());
+        if entry.file_type()?.is_dir() {
+            hasher.update(&fingerprint(&entry.path())?.to_le_bytes());
+            continue;
+        }
+        let mut file = File::open(entry.path())?;
+        while let read @ 1.. = file.read(&mut buffer)? {
+            hasher.update(&buffer[..read]);
+        }
+    }
+    Ok(hasher.finalize())
+}

@@ -1,0 +1,61 @@
+//! The sizes that the engine works with.
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Settings {
+    /// Memory for the current values of recently used keys.
+    pub(crate) cache_bytes: u64,
+    /// Segments and packs grow with the vault, between these two lengths.
+    pub(super) min_file_bytes: u64,
+    pub(super) max_file_bytes: u64,
+    /// The least amount of log between two checkpoints.
+    pub(super) checkpoint_bytes: u64,
+    /// The least amount of log that is worth compacting while the disk has room.
+    pub(super) compaction_bytes: u64,
+    /// Memory for sorting the log by key.
+    pub(super) sorting_bytes: usize,
+    /// The size of a page of a pack's list of keys.
+    pub(super) page_bytes: usize,
+    /// The size up to which a run of small values grows.
+    pub(super) run_bytes: usize,
+    /// The part of the reserve that is for small files.
+    pub(super) spare_bytes: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            cache_bytes: 256 << 20,
+            min_file_bytes: 4 << 20,
+            max_file_bytes: 64 << 20,
+            checkpoint_bytes: 16 << 20,
+            compaction_bytes: 128 << 20,
+            sorting_bytes: 128 << 20,
+            page_bytes: 4 << 10,
+            run_bytes: 16 << 10,
+            spare_bytes: 128 << 10,
+        }
+    }
+}
+
+impl Settings {
+    /// The length at which a segment or a pack is closed. Small files keep the reserve a small part
+    /// of the vault.
+    pub(super) fn file_bytes(&self, vault_bytes: u64) -> u64 {
+        let share = (vault_bytes / 64).max(1);
+        (1 << share.ilog2()).clamp(self.min_file_bytes, self.max_file_bytes)
+    }
+
+    /// So small that a few commits roll a segment, start a checkpoint, are compacted in several
+    /// rounds into several packs, and miss the cache.
+    pub(crate) const CRAMPED: Self = Self {
+        cache_bytes: 2 << 10,
+        min_file_bytes: 2 << 10,
+        max_file_bytes: 8 << 10,
+        checkpoint_bytes: 4 << 10,
+        compaction_bytes: 12 << 10,
+        sorting_bytes: 2 << 10,
+        page_bytes: 256,
+        run_bytes: 256,
+        spare_bytes: 8 << 10,
+    };
+}

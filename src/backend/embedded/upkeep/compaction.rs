@@ -1,0 +1,212 @@
+//! Moves the old part of the log into the archive, and drops what retention does not keep.
+//!
+//! It reads only files that no longer change, so commits go on beside it. It replaces one pack at a
+//! time, so it needs little room, and a crash loses only the pack that was under way.
+
+use std::collections::BTreeMap;
+
+use super::super::Engine;
+use super::super::archive::{Archive, Archived, Manifest, Selection};
+use super::super::head::Head;
+use super::super::log::Position;
+use super::super::tolerate_damage;
+use super::audit::{AtHole, Audit};
+use super::repack::{Destination, Repack};
+use super::survey::Source;
+use super::{Keeper, Pause};
+use crate::backend::Compacted;
+use crate::error::{Error, ErrorKind, Result};
+use crate::record::{Address, At, PinChange, Pins, Retention};
+
+/// A pass takes at most this share of the free space in log, since saves need room meanwhile.
+const SHARE_OF_ROOM: u64 = 4;
+/// How often in a row a pass starts again because a pin or a policy came in between.
+const RESTARTS: usize = 16;
+
+/// One rewrite of every key.
+struct Pass<'a> {
+    keeper: &'a mut Keeper,
+    /// The first key that is not in an installed pack.
+    from: Address,
+    /// The policies that the open pack was made with.
+    policies: BTreeMap<String, Retention>,
+    dropped: u64,
+}
+
+impl Keeper {
+    /// Compacts all that has been committed.
+    pub(in super::super) fn compact(&mut self, pause: Pause<'_>) -> Result<Compacted> {
+        let engine = self.engine.clone();
+        let size = |manifest: &Manifest| manifest.bytes() + engine.appender.lock().log_bytes();
+        let (bytes_before, mut versions_dropped) = (size(&self.manifest), 0);
+        let newest = {
+            let mut log = engine.hold_log();
+            engine.space.even_if_full(|| log.roll())?;
+            log.end().segment
+        };
+        // From here on, the index has every pin but these.
+        engine.late_pins.lock().retain(|(address, _)| engine.gate.is_claimed(address));
+        let mut audit = Audit::new(AtHole::Stop, pause);
+        loop {
+            self.look_at_the_clock();
+            let through = self.what_fits(newest);
+            versions_dropped += self.pass(through, &mut audit)?;
+            if through == newest {
+                break;
+            }
+        }
+        if let Some(loss) = audit.findings.losses.first() {
+            tracing::error!(%loss, "compaction met damaged data; `verify` lists all of it");
+        }
+        Ok(Compacted { bytes_before, bytes_after: size(&self.manifest), versions_dropped })
+    }
+
+    /// The segment up to which there is room to compact in one pass. That is one segment at least.
+    fn what_fits(&self, newest: u32) -> u32 {
+        let first = self.manifest.first_segment();
+        let mut room = Some(self.engine.space.available() / SHARE_OF_ROOM);
+        let too_much = self.engine.segments.ends(first..newest).into_iter().find(|(_, end)| {
+            room = room.and_then(|room| room.checked_sub(end.unwrap_or(0).into()));
+            room.is_none()
+        });
+        too_much.map_or(newest, |(number, _)| number.max(first + 1))
+    }
+
+    /// Returns how many versions it dropped.
+    fn pass(&mut self, through: u32, audit: &mut Audit<'_>) -> Result<u64> {
+        let engine = self.engine.clone();
+        let mut pass =
+            Pass { keeper: self, from: Address::lowest(), policies: BTreeMap::new(), dropped: 0 };
+        let (mut loan, mut restarts) = (None, 0);
+        loop {
+            let (started_from, manifest) = (pass.from.clone(), pass.keeper.manifest.clone());
+            let archive = engine.versions.archive.read().clone();
+            let (segments, settings) = (&*engine.segments, engine.settings);
+            let end = Position::start_of(through);
+            let source = Source {
+                manifest: &manifest,
+                archive: &archive,
+                segments,
+                end,
+                witness: None,
+                settings,
+            };
+            let pack_bytes = engine.space.file_bytes(segments.closed_bytes());
+            let repack = Repack { source, disk: &*engine.disk, through, pack_bytes };
+            let Err(error) = repack.run(&started_from, audit, &mut pass) else {
+                return Ok(pass.dropped);
+            };
+
+            pass.keeper.tidy_after_failure();
+            pass.policies.clear();
+            restarts = if pass.from == started_from { restarts + 1 } else { 0 };
+            match error.kind() {
+                // The last pack is in place, and only the manifest is left to save.
+                _ if pass.keeper.manifest.first_segment() > manifest.first_segment() => {
+                    return Err(error);
+                }
+                ErrorKind::DiskFull if loan.is_none() => loan = Some(engine.space.lend()),
+                ErrorKind::Busy if restarts < RESTARTS => {}
+                _ => return Err(error),
+            }
+        }
+    }
+}
+
+impl Engine {
+    fn policy(&self, store: &str) -> Result<Retention> {
+        let entry = self.read_entry(&Retention::address(store));
+        let policy =
+            entry.and_then(|entry| Retention::decode(entry.as_ref().map(|entry| &entry.value[..])));
+        // The policy that is lost may have kept more than the default.
+        Ok(tolerate_damage(policy)?.unwrap_or_else(|_| Retention::everything()))
+    }
+
+    fn pins(&self, address: &Address) -> Result<Pins> {
+        let mut pins = match self.index.get(address)? {
+            Some(Head::Record(record)) => record.pins,
+            _ => Pins::default(),
+        };
+        let late = self.late_pins.lock();
+        late.range((address.clone(), 0)..=(address.clone(), u64::MAX))
+            .for_each(|(_, version)| pins.apply(PinChange::Pin(*version)));
+        Ok(pins)
+    }
+}
+
+fn overtaken(by: &str) -> Error {
+    Error::new(ErrorKind::Busy, format_args!("compaction was overtaken by {by} again and again"))
+}
+
+impl Destination for Pass<'_> {
+    fn manifest(&mut self) -> &mut Manifest {
+        &mut self.keeper.manifest
+    }
+
+    fn selection(&mut self, address: &Address) -> Result<Selection> {
+        if address.reserved_store().is_some() {
+            return Ok(Selection::All);
+        }
+        let Keeper { engine, manifest, .. } = &*self.keeper;
+        let policy = match self.policies.get(address.store()) {
+            Some(policy) => policy,
+            None => self
+                .policies
+                .entry(address.store().into())
+                .or_insert(engine.policy(address.store())?),
+        };
+        Ok(Selection::Retained {
+            policy: policy.clone(),
+            ageing: manifest.ageing.clone(),
+            pins: engine.pins(address)?,
+        })
+    }
+
+    fn install(
+        &mut self,
+        mut manifest: Manifest,
+        until: Option<&Address>,
+        dropped: u64,
+    ) -> Result<()> {
+        let engine = self.keeper.engine.clone();
+        if until.is_none() {
+            manifest.compacted = manifest.ageing.now();
+        }
+        {
+            // No change of policy can be acknowledged between this check and the swap.
+            let _log = engine.hold_log();
+            for (store, used) in std::mem::take(&mut self.policies) {
+                if engine.policy(&store)? != used {
+                    return Err(overtaken("a change of retention"));
+                }
+            }
+            let is_in_pack = |address: &Address| {
+                *address >= self.from && until.is_none_or(|until| address < until)
+            };
+            self.keeper.install(manifest, |archive| {
+                let late = engine.late_pins.lock();
+                let mut affected = late.iter().filter(|(address, _)| is_in_pack(address));
+                affected
+                    .try_for_each(|(address, version)| check_is_kept(archive, address, *version))
+            })?;
+        }
+        self.dropped += dropped;
+        if let Some(until) = until {
+            self.from = until.clone();
+        }
+        self.keeper.tidy()
+    }
+}
+
+fn check_is_kept(archive: &Archive, address: &Address, version: u64) -> Result<()> {
+    match archive.find(address)?.and_then(Archived::into_history) {
+        Some(history) if version <= history.latest_number() => {
+            match history.find(At::Version(version)) {
+                Ok(Some(_)) => Ok(()),
+                Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+                _ => Err(overtaken("a pin")),
+            }
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,122 @@
+//! Writes what a survey finds into new packs.
+
+use super::super::archive::{HistoryWriter, Kept, Manifest, PackWriter, Selection};
+use super::super::disk::Disk;
+use super::super::head::{EntryHead, Head, RecordHead};
+use super::audit::Audit;
+use super::retell::{Retold, retell};
+use super::survey::{Source, Trace};
+use crate::error::Result;
+use crate::record::{Address, PinChange, Revision};
+
+/// The archive that the packs are for.
+pub(super) trait Destination {
+    fn manifest(&mut self) -> &mut Manifest;
+
+    fn selection(&mut self, address: &Address) -> Result<Selection>;
+
+    /// Takes a manifest with one more pack, which ends before `until`, and leaves out `dropped`
+    /// versions.
+    fn install(&mut self, manifest: Manifest, until: Option<&Address>, dropped: u64) -> Result<()>;
+}
+
+pub(super) struct Repack<'a> {
+    pub(super) source: Source<'a>,
+    pub(super) disk: &'a dyn Disk,
+    /// The destination's log goes on from the start of this segment.
+    pub(super) through: u32,
+    pub(super) pack_bytes: u64,
+}
+
+struct OpenPack<'a> {
+    writer: PackWriter<'a>,
+    dropped: u64,
+}
+
+impl<'a> Repack<'a> {
+    /// Repacks every key from `from` on.
+    pub(super) fn run(
+        &self,
+        from: &Address,
+        audit: &mut Audit<'_>,
+        to: &mut dyn Destination,
+    ) -> Result<()> {
+        let (mut open, mut last_revision) = (None::<OpenPack<'_>>, Revision::ABSENT);
+        let mut pack_start = from.clone();
+        let mut totals = self.source.survey(from, audit, &mut |trace, audit| {
+            if let Some(full) = open.take_if(|pack| pack.writer.len() >= self.pack_bytes) {
+                let until = Some(&trace.address);
+                let manifest =
+                    full.writer.finish(to.manifest(), &pack_start, until, self.through)?;
+                to.install(manifest, until, full.dropped)?;
+                pack_start = trace.address.clone();
+            }
+            let pack = match &mut open {
+                Some(pack) => pack,
+                none => none.insert(self.start(to)?),
+            };
+            let selection = to.selection(&trace.address)?;
+            last_revision = last_revision.max(self.add(trace, &selection, pack, audit)?);
+            Ok(())
+        })?;
+        let pack = open.map_or_else(|| self.start(to), Ok)?;
+        let mut manifest = pack.writer.finish(to.manifest(), &pack_start, None, self.through)?;
+        // Only a salvage without a manifest finds a revision that the totals lack.
+        totals.last_revision = totals.last_revision.max(last_revision);
+        totals.lanes.forget_old(manifest.ageing.now());
+        manifest.totals = totals;
+        to.install(manifest, None, pack.dropped)
+    }
+
+    fn start(&self, to: &mut dyn Destination) -> Result<OpenPack<'a>> {
+        let manifest = to.manifest();
+        let writer = PackWriter::new(
+            self.disk,
+            self.source.settings,
+            manifest.vault,
+            manifest.new_pack_id(),
+        )?;
+        Ok(OpenPack { writer, dropped: 0 })
+    }
+
+    /// Returns the key's revision.
+    fn add(
+        &self,
+        trace: Trace<'_>,
+        selection: &Selection,
+        pack: &mut OpenPack<'_>,
+        audit: &mut Audit<'_>,
+    ) -> Result<Revision> {
+        let address = trace.address.clone();
+        let before = trace.archived.as_ref().and_then(|archived| archived.kept.history());
+        let mut writer = HistoryWriter::new(&mut pack.writer, selection, before);
+        let Retold { head, entry_value: value, lost } =
+            retell(&self.source, trace, audit, &mut |version| writer.push(version))?;
+        let history = writer.finish()?;
+        pack.dropped += writer.dropped;
+
+        let drops_losses = matches!(selection, Selection::Readable);
+        let revision = head.as_ref().map_or(Revision::ABSENT, Head::revision);
+        let kept = match head {
+            Some(Head::Entry(EntryHead { time, expiry, .. }))
+                if value.is_some() || !drops_losses =>
+            {
+                Kept::Entry { revision, time, expiry, value }
+            }
+            Some(Head::Record(RecordHead { time, lock, mut pins, .. }))
+                if history.is_some() || lock.is_some() =>
+            {
+                let is_dropped =
+                    |pin: &u64| drops_losses && lost.iter().any(|lost| lost.contains(pin));
+                pins.clone()
+                    .iter()
+                    .filter(is_dropped)
+                    .for_each(|pin| pins.apply(PinChange::Unpin(pin)));
+                Kept::Record { revision, time, lock, pins, history }
+            }
+            _ => return Ok(revision),
+        };
+        pack.writer.add_key(&address, &kept);
+        Ok(revision)
+    }
+}

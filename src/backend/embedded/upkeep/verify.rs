@@ -1,0 +1,52 @@
+//! Checks every checksum, every version and the index.
+
+use super::super::archive::Manifests;
+use super::super::disk::Disk;
+use super::audit::{AtHole, Audit};
+use super::retell::retell;
+use super::survey::Source;
+use super::{Keeper, Pause};
+use crate::backend::Findings;
+use crate::error::Result;
+use crate::record::Address;
+
+impl Keeper {
+    pub(in super::super) fn verify(&self, pause: Pause<'_>) -> Result<Findings> {
+        let engine = &*self.engine;
+        let (snapshot, archive) = {
+            let _log = engine.hold_log();
+            (engine.index.snapshot(), engine.versions.archive.read().clone())
+        };
+        let source =
+            Source { witness: Some(&snapshot), ..self.source(&archive, snapshot.position) };
+        let mut audit = Audit::new(AtHole::GoOn, pause);
+        source.check_spares(&*engine.disk, &mut audit)?;
+        source.check_keys(&mut audit)?;
+        Ok(audit.findings)
+    }
+}
+
+impl Source<'_> {
+    /// Checks what a survey does not read: headers, and the second copies of things.
+    pub(super) fn check_spares(&self, disk: &dyn Disk, audit: &mut Audit<'_>) -> Result<()> {
+        let damage = [Manifests::read(disk)?.damage, self.segments.check_headers()?];
+        damage.into_iter().flatten().for_each(|error| audit.damage(error));
+        for id in self.manifest.packs() {
+            (audit.pause)()?;
+            self.archive
+                .packs
+                .get(id)
+                .check_lists()?
+                .into_iter()
+                .for_each(|error| audit.damage(error));
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_keys(&self, audit: &mut Audit<'_>) -> Result<()> {
+        self.survey(&Address::lowest(), audit, &mut |trace, audit| {
+            retell(self, trace, audit, &mut |_| Ok(())).map(drop)
+        })
+        .map(drop)
+    }
+}

@@ -1,0 +1,107 @@
+//! An operator's care of the storage, and what it reports.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+use super::Reply;
+use crate::error::Error;
+use crate::record::Address;
+
+/// Each of these may take long, and runs while commits go on.
+pub(crate) trait Upkeep {
+    /// Applies retention to all that is stored, and frees the space.
+    fn compact(&self) -> Reply<'_, Compacted>;
+
+    /// Reads and checks everything.
+    fn verify(&self) -> Reply<'_, Findings>;
+
+    /// Makes a vault in the new directory `to` that holds everything as of one moment.
+    fn backup<'a>(&'a self, to: &'a Path) -> Reply<'a, Findings>;
+}
+
+/// What a compaction did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Compacted {
+    /// The size of the stored data before, without the index and the reserve.
+    pub bytes_before: u64,
+    /// The same after.
+    pub bytes_after: u64,
+    /// Versions that were thinned or had expired.
+    pub versions_dropped: u64,
+}
+
+/// What a reading of a whole vault found.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+#[must_use = "damage is reported here, and not as an error"]
+pub struct Findings {
+    /// Keys that have a readable version.
+    pub keys: u64,
+    /// Readable versions.
+    pub versions: u64,
+    /// Each damaged place. Not all damage loses something, as some things are stored twice.
+    pub damage: Vec<Error>,
+    /// What can no longer be read, in order of store and key.
+    pub losses: Vec<Loss>,
+    /// Whether some damage may have taken more than `losses` lists. That happens if it hides whose
+    /// data it was, and no index is left to tell.
+    pub has_unknown_losses: bool,
+    /// What is worth knowing but harmless, such as an index that will be rebuilt.
+    pub notes: Vec<String>,
+}
+
+impl Findings {
+    /// Whether nothing is damaged.
+    pub fn is_sound(&self) -> bool {
+        self.damage.is_empty() && self.losses.is_empty()
+    }
+}
+
+/// Something of one key that can no longer be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Loss {
+    pub(crate) address: Address,
+    pub(crate) versions: Option<RangeInclusive<u64>>,
+    pub(crate) is_current: bool,
+}
+
+impl Loss {
+    /// The key's store, or for one of the vault's own entries their kind, such as `receipts`.
+    pub fn store(&self) -> &str {
+        self.address.reserved_store().unwrap_or(self.address.store())
+    }
+
+    /// The key's scope.
+    pub fn scope(&self) -> &str {
+        self.address.scope()
+    }
+
+    /// The key.
+    pub fn key(&self) -> &str {
+        self.address.key()
+    }
+
+    /// The versions, every one of which is lost. `None` for one of the vault's own entries.
+    pub fn versions(&self) -> Option<RangeInclusive<u64>> {
+        self.versions.clone()
+    }
+
+    /// Whether the key's current value is among what is lost.
+    pub fn is_current(&self) -> bool {
+        self.is_current
+    }
+}
+
+impl fmt::Display for Loss {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.address)?;
+        match self.versions.clone().map(RangeInclusive::into_inner) {
+            None => return Ok(()),
+            Some((first, last)) if first == last => write!(f, ": version {first}")?,
+            Some((first, last)) => write!(f, ": versions {first} to {last}")?,
+        }
+        f.write_str(if self.is_current { ", and with that the current value" } else { "" })
+    }
+}
