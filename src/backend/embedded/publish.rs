@@ -80,8 +80,13 @@ impl Engine {
                 let records =
                     group.commits.iter_mut().flat_map(|commit| commit.staged.records.drain(..));
                 let durable = records.zip(locations).map(|(record, &location)| {
-                    if record.logged.version().is_some() {
-                        self.versions.remember(&record.logged.address, location, record.value);
+                    if let Some(version) = record.logged.version() {
+                        self.versions.cache.note_written(
+                            &record.logged.address,
+                            location,
+                            version.form,
+                            record.value,
+                        );
                     }
                     Durable { logged: record.logged, old: record.old, location }
                 });

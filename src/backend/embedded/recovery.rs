@@ -85,7 +85,8 @@ impl Site {
         flaws.damage.extend(
             is_needed.then(|| corrupt("both copies of the manifest are damaged or missing")),
         );
-        flaws.damage.extend(manifest.check_packs_are_among(&names).err());
+        // With either file of a pack, its damage can be tied to keys.
+        flaws.damage.extend(manifest.packs_down_to(0, &names));
         let archive = Archive::new(&manifest, packs);
         Ok(Found { manifest, is_saved: both_agree, archive, segments, flaws })
     }

@@ -118,13 +118,22 @@ impl Manifest {
         self.packs.contains_key(&id)
     }
 
-    /// Fails if both files of a pack are gone, since nothing then says which keys it had.
-    pub(in super::super) fn check_packs_are_among(&self, names: &[String]) -> Result<()> {
+    /// The damage of each pack that has at most `files_left` of its two files among `names`.
+    pub(in super::super) fn packs_down_to(
+        &self,
+        files_left: usize,
+        names: &[String],
+    ) -> Vec<Error> {
         let names: foldhash::HashSet<_> = names.iter().collect();
-        self.packs().try_for_each(|id| match [DATA_FILES, KEY_FILES].map(|files| files.name(id)) {
-            [data, keys] if names.contains(&data) || names.contains(&keys) => Ok(()),
-            [data, keys] => Err(corrupt(format_args!("{data} and {keys} are missing"))),
-        })
+        let missing = |id| {
+            let mut files = [DATA_FILES, KEY_FILES].map(|files| files.name(id)).to_vec();
+            files.retain(|name| !names.contains(name));
+            if 2 - files.len() <= files_left { files } else { Vec::new() }
+        };
+        self.packs()
+            .flat_map(missing)
+            .map(|name| corrupt(format_args!("{name} is missing")))
+            .collect()
     }
 
     pub(in super::super) fn new_pack_id(&mut self) -> u32 {

@@ -1,7 +1,11 @@
+mod crashes;
 mod damage;
 mod failing_disk;
+mod model;
 mod reopening;
 mod rig;
+mod upkeep;
+mod workload;
 
 use std::fs;
 use std::path::{Path, PathBuf};

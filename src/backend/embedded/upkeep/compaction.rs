@@ -55,6 +55,7 @@ impl Keeper {
                 break;
             }
         }
+        self.distrust(&audit.findings);
         if let Some(loss) = audit.findings.losses.first() {
             tracing::error!(%loss, "compaction met damaged data; `verify` lists all of it");
         }

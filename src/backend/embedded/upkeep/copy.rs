@@ -49,6 +49,7 @@ impl Keeper {
         let archive = self.engine.versions.archive.read().clone();
         let mut audit = Audit::new(AtHole::Stop, pause);
         self.source(&archive, end).copy_to(to, Selection::All, &self.engine.host, &mut audit)?;
+        self.distrust(&audit.findings);
         Ok(audit.findings)
     }
 }

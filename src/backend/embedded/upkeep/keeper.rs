@@ -8,6 +8,7 @@ use super::super::archive::{Archive, Manifest};
 use super::super::log::Position;
 use super::Pause;
 use super::survey::Source;
+use crate::backend::Findings;
 use crate::error::{ErrorKind, Result};
 use crate::host::Time;
 
@@ -141,6 +142,11 @@ impl Keeper {
         if let Err(error) = self.tidy() {
             tracing::warn!(%error, "the manifest was not saved");
         }
+    }
+
+    /// Keeps new deltas from resting on what was found to be lost.
+    pub(super) fn distrust(&self, findings: &Findings) {
+        findings.losses.iter().for_each(|loss| self.engine.versions.cache.distrust(&loss.address));
     }
 
     /// The vault as of `end`.

@@ -22,6 +22,7 @@ impl Keeper {
         let mut audit = Audit::new(AtHole::GoOn, pause);
         source.check_spares(&*engine.disk, &mut audit)?;
         source.check_keys(&mut audit)?;
+        self.distrust(&audit.findings);
         Ok(audit.findings)
     }
 }
@@ -29,7 +30,9 @@ impl Keeper {
 impl Source<'_> {
     /// Checks what a survey does not read: headers, and the second copies of things.
     pub(super) fn check_spares(&self, disk: &dyn Disk, audit: &mut Audit<'_>) -> Result<()> {
-        let damage = [Manifests::read(disk)?.damage, self.segments.check_headers()?];
+        // A file that is open can still be read after it has been deleted.
+        let deleted = self.manifest.packs_down_to(1, &disk.names()?);
+        let damage = [Manifests::read(disk)?.damage, self.segments.check_headers()?, deleted];
         damage.into_iter().flatten().for_each(|error| audit.damage(error));
         for id in self.manifest.packs() {
             (audit.pause)()?;

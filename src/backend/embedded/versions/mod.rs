@@ -1,5 +1,6 @@
 //! Turns what is stored into values, and values into log records.
 
+mod cache;
 mod history;
 mod pack;
 
@@ -7,10 +8,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 pub(super) use pack::{TINY, delta_if_it_pays};
-use parking_lot::{Mutex, RwLock, RwLockReadGuard};
-use quick_cache::Weighter;
-use quick_cache::unsync::Cache;
+use parking_lot::{RwLock, RwLockReadGuard};
 
+use self::cache::ValueCache;
 use super::archive::{Archive, Archived, ArchivedHistory, Kept};
 use super::body::{Body, Rebuilder};
 use super::corrupt;
@@ -25,8 +25,7 @@ pub(super) struct Versions {
     segments: Arc<Segments>,
     /// Replacing it waits for its readers, after which the files that it left out can go.
     pub(super) archive: RwLock<Archive>,
-    /// Current values. Each names its log record, so a stale one is never served.
-    cache: Mutex<Cache<Address, (Location, Document), BySize>>,
+    pub(super) cache: ValueCache,
 }
 
 /// Take one before looking a head up. The archive is then never ahead of that head.
@@ -35,52 +34,26 @@ pub(super) struct Reader<'a> {
     archive: RwLockReadGuard<'a, Archive>,
 }
 
-#[derive(Clone)]
-struct BySize;
-
-impl Weighter<Address, (Location, Document)> for BySize {
-    fn weight(&self, address: &Address, (_, value): &(Location, Document)) -> u64 {
-        const BOOKKEEPING: usize = 160;
-        (address.as_str().len() + value.as_msgpack().len() + BOOKKEEPING) as u64
-    }
-}
-
 impl Versions {
     pub(super) fn new(segments: Arc<Segments>, archive: Archive, cache_bytes: u64) -> Self {
-        let cache = Mutex::new(Cache::with_weighter(cache_bytes, BySize));
-        Self { segments, archive: RwLock::new(archive), cache }
+        Self { segments, archive: RwLock::new(archive), cache: ValueCache::new(cache_bytes) }
     }
 
     pub(super) fn reader(&self) -> Reader<'_> {
         Reader { versions: self, archive: self.archive.read() }
-    }
-
-    fn cached(&self, address: &Address, latest: &Latest) -> Option<Document> {
-        let cache = self.cache.lock();
-        cache
-            .get(address)
-            .filter(|(location, _)| *location == latest.top.location)
-            .map(|(_, value)| value.clone())
-    }
-
-    /// Notes a key's current value, or that it is not at hand.
-    pub(super) fn remember(&self, address: &Address, location: Location, value: Option<Document>) {
-        match value {
-            Some(value) => self.cache.lock().insert(address.clone(), (location, value)),
-            None => drop(self.cache.lock().remove(address)),
-        }
     }
 }
 
 impl Reader<'_> {
     /// The value of a key's newest version, or `None` for a tombstone.
     pub(super) fn current(&self, address: &Address, latest: &Latest) -> Result<Option<Document>> {
-        if let Some(value) = self.versions.cached(address, latest) {
+        if let Some(value) = self.versions.cache.get(address, latest.top.location) {
             return Ok(Some(value));
         }
         let value = self.load(address, latest.top.location, latest.info.number)?;
-        self.versions.remember(address, latest.top.location, value.clone());
-        Ok(value)
+        Ok(value.inspect(|value| {
+            self.versions.cache.insert(address, latest.top.location, value.clone())
+        }))
     }
 
     pub(super) fn entry_value(&self, address: &Address, entry: &EntryHead) -> Result<Bytes> {
@@ -104,9 +77,8 @@ impl Reader<'_> {
     }
 
     fn load(&self, address: &Address, location: Location, number: u64) -> Result<Option<Document>> {
-        // The current value may rest on the same damage. Without its cached copy, the next write
-        // finds that out and stores its value whole.
-        let forget = |_: &_| self.versions.remember(address, location, None);
+        // The current value may rest on the same damage.
+        let forget = |_: &_| self.versions.cache.distrust(address);
         Ok(self.read_chain(address, location, number).inspect_err(forget)?.map(Document::trusted))
     }
 

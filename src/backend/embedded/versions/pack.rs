@@ -28,12 +28,15 @@ impl Reader<'_> {
         content: &Content,
     ) -> Result<Packed> {
         let base = latest.filter(|latest| latest.info.size.is_some());
+        let can_extend = |base: &Latest, len| {
+            has_room(address, base, len) && self.versions.cache.is_trusted(address)
+        };
         match content {
             Content::Tombstone => {
                 Ok(Packed { form: Form::Tombstone, body: Bytes::new(), value: None })
             }
             Content::Full(value) => {
-                let base = base.filter(|base| has_room(address, base, value.as_msgpack().len()));
+                let base = base.filter(|base| can_extend(base, value.as_msgpack().len()));
                 // If the old value is damaged, a full copy makes the key readable again.
                 let old = base.and_then(|base| self.base_value(address, base).ok()?);
                 Ok(pack_value(value.clone(), old))
@@ -44,7 +47,7 @@ impl Reader<'_> {
                     fits(&splices.encoded, base.info.size.unwrap_or(0) as usize, splices.len)
                 };
                 let base = base.filter(fits).ok_or_else(misfit)?;
-                let extends = has_room(address, base, splices.len);
+                let extends = can_extend(base, splices.len);
                 // Large splices are often a list that was set whole with one element changed.
                 // Comparing costs a pass over the value, which is then in proportion.
                 if extends && splices.encoded.len() <= (splices.len / 16).max(256) {
@@ -61,7 +64,7 @@ impl Reader<'_> {
     }
 
     fn base_value(&self, address: &Address, base: &Latest) -> Result<Option<Document>> {
-        self.versions.cached(address, base).map_or_else(
+        self.versions.cache.get(address, base.top.location).map_or_else(
             || self.load(address, base.top.location, base.info.number),
             |value| Ok(Some(value)),
         )
