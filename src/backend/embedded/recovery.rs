@@ -112,7 +112,7 @@ impl Site {
 
         let (segments, space) =
             (Arc::new(segments), Arc::new(Space::new(self.disk.clone(), settings)));
-        space.note_archive_bytes(manifest.bytes());
+        space.note_packs(manifest.sizes());
         let site = self.for_index(settings, host);
         let (index, adopted) =
             match Index::saved(site.clone(), &segments, manifest.first_segment(), SavedUse::GoOn) {
@@ -134,7 +134,7 @@ impl Site {
         };
         let appender = catch_up().inspect_err(|_| index.abandon())?;
         // A vault on a full disk can still be read and compacted.
-        let _ = space.keep_reserve(appender.log_bytes());
+        let _ = space.keep_reserve(appender.sizes());
         Ok(Recovered { manifest, is_saved, archive, segments, space, appender, index })
     }
 }

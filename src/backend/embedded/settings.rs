@@ -4,9 +4,9 @@
 pub(crate) struct Settings {
     /// Memory for the current values of recently used keys.
     pub(crate) cache_bytes: u64,
-    /// Segments and packs grow with the vault, between these two lengths.
-    pub(super) min_file_bytes: u64,
-    pub(super) max_file_bytes: u64,
+    /// Segments grow with the vault, between these two lengths.
+    pub(super) min_segment_bytes: u64,
+    pub(super) max_segment_bytes: u64,
     /// The least amount of log between two checkpoints.
     pub(super) checkpoint_bytes: u64,
     /// The least amount of log that is worth compacting while the disk has room.
@@ -25,8 +25,8 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             cache_bytes: 256 << 20,
-            min_file_bytes: 4 << 20,
-            max_file_bytes: 64 << 20,
+            min_segment_bytes: 1 << 20,
+            max_segment_bytes: 64 << 20,
             checkpoint_bytes: 16 << 20,
             compaction_bytes: 128 << 20,
             sorting_bytes: 128 << 20,
@@ -38,19 +38,24 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// The length at which a segment or a pack is closed. Small files keep the reserve a small part
-    /// of the vault.
-    pub(super) fn file_bytes(&self, vault_bytes: u64) -> u64 {
-        let share = (vault_bytes / 64).max(1);
-        (1 << share.ilog2()).clamp(self.min_file_bytes, self.max_file_bytes)
+    /// The length at which a segment is closed. Small files keep the reserve a small part of the
+    /// vault.
+    pub(super) fn segment_bytes(&self, vault_bytes: u64) -> u64 {
+        let share = (vault_bytes / 32).max(1);
+        (1 << share.ilog2()).clamp(self.min_segment_bytes, self.max_segment_bytes)
+    }
+
+    /// The same for a pack.
+    pub(super) fn pack_bytes(&self, vault_bytes: u64) -> u64 {
+        self.segment_bytes(vault_bytes) / 2
     }
 
     /// So small that a few commits roll a segment, start a checkpoint, are compacted in several
     /// rounds into several packs, and miss the cache.
     pub(crate) const CRAMPED: Self = Self {
         cache_bytes: 2 << 10,
-        min_file_bytes: 2 << 10,
-        max_file_bytes: 8 << 10,
+        min_segment_bytes: 2 << 10,
+        max_segment_bytes: 8 << 10,
         checkpoint_bytes: 4 << 10,
         compaction_bytes: 12 << 10,
         sorting_bytes: 2 << 10,

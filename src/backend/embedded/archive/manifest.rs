@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::super::disk::{Disk, write_whole};
+use super::super::disk::{Disk, Sizes, write_whole};
 use super::super::format::{self, Magic};
 use super::super::log::FIRST_SEGMENT;
 use super::super::totals::Totals;
@@ -106,8 +106,8 @@ impl Manifest {
         self.spans.iter().map(|span| span.through).min().unwrap_or(FIRST_SEGMENT)
     }
 
-    pub(in super::super) fn bytes(&self) -> u64 {
-        self.packs.values().fold(0, |sum, bytes| sum.saturating_add(*bytes))
+    pub(in super::super) fn sizes(&self) -> Sizes {
+        self.packs.values().copied().fold(Sizes::default(), Sizes::with)
     }
 
     pub(in super::super) fn packs(&self) -> impl Iterator<Item = u32> {

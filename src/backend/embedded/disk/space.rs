@@ -5,7 +5,6 @@
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
@@ -14,13 +13,24 @@ use super::{Disk, io_error, is_full};
 use crate::error::{ErrorKind, Result};
 
 const RESERVE_FILE: &str = "reserve";
-/// Compaction holds one segment's versions and up to two packs twice.
-const FILES_IN_RESERVE: u64 = 3;
+
+/// The size of some files in all, and of the largest of them.
+#[derive(Clone, Copy, Default)]
+pub(in super::super) struct Sizes {
+    pub(in super::super) total: u64,
+    largest: u64,
+}
+
+impl Sizes {
+    pub(in super::super) fn with(self, file: u64) -> Self {
+        Self { total: self.total.saturating_add(file), largest: self.largest.max(file) }
+    }
+}
 
 pub(in super::super) struct Space {
     disk: Arc<dyn Disk>,
     settings: Settings,
-    archive_bytes: AtomicU64,
+    packs: Mutex<Sizes>,
     reserve: Mutex<Reserve>,
 }
 
@@ -36,19 +46,20 @@ pub(in super::super) struct Loan<'a>(&'a Space);
 
 impl Space {
     pub(in super::super) fn new(disk: Arc<dyn Disk>, settings: Settings) -> Self {
-        Self { disk, settings, archive_bytes: AtomicU64::new(0), reserve: Mutex::default() }
+        Self { disk, settings, packs: Mutex::default(), reserve: Mutex::default() }
     }
 
-    pub(in super::super) fn note_archive_bytes(&self, bytes: u64) {
-        self.archive_bytes.store(bytes, Ordering::Relaxed);
+    pub(in super::super) fn note_packs(&self, packs: Sizes) {
+        *self.packs.lock() = packs;
     }
 
-    fn vault_bytes(&self, log_bytes: u64) -> u64 {
-        log_bytes.saturating_add(self.archive_bytes.load(Ordering::Relaxed))
+    pub(in super::super) fn vault_bytes(&self, log: Sizes) -> u64 {
+        log.total.saturating_add(self.packs.lock().total)
     }
 
-    pub(in super::super) fn file_bytes(&self, log_bytes: u64) -> u64 {
-        self.settings.file_bytes(self.vault_bytes(log_bytes))
+    /// The length at which a segment is closed.
+    pub(in super::super) fn segment_bytes(&self, log: Sizes) -> u64 {
+        self.settings.segment_bytes(self.vault_bytes(log))
     }
 
     /// Free bytes outside the reserve. If the file system cannot say, it counts as roomy.
@@ -56,9 +67,12 @@ impl Space {
         self.disk.available().unwrap_or(u64::MAX)
     }
 
-    /// Sizes the reserve for a log of `log_bytes`. The log may not grow if this fails.
-    pub(in super::super) fn keep_reserve(&self, log_bytes: u64) -> Result<()> {
-        let needed = self.vault_bytes(log_bytes).min(FILES_IN_RESERVE * self.file_bytes(log_bytes));
+    /// Sizes the reserve for a log of these segments. The log may not grow if this fails.
+    pub(in super::super) fn keep_reserve(&self, log: Sizes) -> Result<()> {
+        // At its worst, compaction holds one segment's versions and two packs twice.
+        let vault = self.vault_bytes(log);
+        let pack = self.settings.pack_bytes(vault).max(self.packs.lock().largest);
+        let needed = vault.min(log.largest.saturating_add(pack.saturating_mul(2)));
         let mut reserve = self.reserve.lock();
         reserve.wanted = needed + self.settings.spare_bytes;
         let outcome = match reserve.loans {

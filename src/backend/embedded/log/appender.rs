@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::super::disk::Space;
+use super::super::disk::{Sizes, Space};
 use super::frame::{GROUP_HEADER_LEN, RecordBytes};
 use super::segments::{Segment, Segments};
 use super::{Location, Position};
@@ -45,7 +45,7 @@ impl Active {
     fn at(segments: &Segments, space: &Space, end: Position) -> Result<Self> {
         let segment = segments.get(end.segment)?;
         let zeroed_to = segment.file.len().map_err(|error| segment.failed(&error))?;
-        Ok(Self { segment, zeroed_to, full_at: space.file_bytes(segments.closed_bytes()) })
+        Ok(Self { segment, zeroed_to, full_at: space.segment_bytes(segments.closed_sizes()) })
     }
 
     /// Fills the file with zeros to `needed`, and if it can to `wanted`. A sync then has no new
@@ -79,9 +79,9 @@ impl Appender {
         self.end
     }
 
-    /// The size of the whole log.
-    pub(in super::super) fn log_bytes(&self) -> u64 {
-        self.segments.closed_bytes() + u64::from(self.end.offset)
+    /// Of all segments.
+    pub(in super::super) fn sizes(&self) -> Sizes {
+        self.segments.closed_sizes().with(self.end.offset.into())
     }
 
     /// Makes `records` durable together, and returns where they are.
@@ -107,8 +107,9 @@ impl Appender {
         if needed > active.zeroed_to {
             let mut wanted = needed;
             if purpose == Purpose::Ordinary {
-                space.keep_reserve(segments.closed_bytes() + needed)?;
-                wanted += needed.clamp(MIN_AHEAD, MAX_AHEAD).min(active.full_at / 4);
+                space.keep_reserve(segments.closed_sizes().with(needed))?;
+                let still_to_come = (active.full_at + active.full_at / 32).saturating_sub(needed);
+                wanted += needed.clamp(MIN_AHEAD, MAX_AHEAD).min(still_to_come);
             }
             active.make_room(needed, wanted)?;
         }

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use parking_lot::{Mutex, RwLock};
 use uuid::Uuid;
 
-use super::super::disk::{Disk, DiskFile, OpenFiles, read_error, write_whole};
+use super::super::disk::{Disk, DiskFile, OpenFiles, Sizes, read_error, write_whole};
 use super::super::format::{self, Salt};
 use super::super::{corrupt, tolerate_damage};
 use super::discover::{self, Discovered, NEWEST_FILE, NEWEST_MAGIC, Newest, Slot, discover};
@@ -117,9 +117,14 @@ impl Segments {
         wanted.map(|(number, slot)| (*number, slot.end)).collect()
     }
 
-    /// The size of all segments but the newest.
-    pub(in super::super) fn closed_bytes(&self) -> u64 {
-        self.slots.read().values().filter_map(|slot| slot.end).map(u64::from).sum()
+    /// Of all segments but the newest.
+    pub(in super::super) fn closed_sizes(&self) -> Sizes {
+        self.slots
+            .read()
+            .values()
+            .filter_map(|slot| slot.end)
+            .map(u64::from)
+            .fold(Sizes::default(), Sizes::with)
     }
 
     /// Whether the log has since gone on from a point before `position`.

@@ -37,8 +37,8 @@ impl Keeper {
     /// Compacts all that has been committed.
     pub(in super::super) fn compact(&mut self, pause: Pause<'_>) -> Result<Compacted> {
         let engine = self.engine.clone();
-        let size = |manifest: &Manifest| manifest.bytes() + engine.appender.lock().log_bytes();
-        let (bytes_before, mut versions_dropped) = (size(&self.manifest), 0);
+        let size = || engine.space.vault_bytes(engine.appender.lock().sizes());
+        let (bytes_before, mut versions_dropped) = (size(), 0);
         let newest = {
             let mut log = engine.hold_log();
             engine.space.even_if_full(|| log.roll())?;
@@ -59,7 +59,7 @@ impl Keeper {
         if let Some(loss) = audit.findings.losses.first() {
             tracing::error!(%loss, "compaction met damaged data; `verify` lists all of it");
         }
-        Ok(Compacted { bytes_before, bytes_after: size(&self.manifest), versions_dropped })
+        Ok(Compacted { bytes_before, bytes_after: size(), versions_dropped })
     }
 
     /// The segment up to which there is room to compact in one pass. That is one segment at least.
@@ -92,8 +92,8 @@ impl Keeper {
                 witness: None,
                 settings,
             };
-            let pack_bytes = engine.space.file_bytes(segments.closed_bytes());
-            let repack = Repack { source, disk: &*engine.disk, through, pack_bytes };
+
+            let repack = Repack { source, disk: &*engine.disk, through };
             let Err(error) = repack.run(&started_from, audit, &mut pass) else {
                 return Ok(pass.dropped);
             };

@@ -94,9 +94,8 @@ impl Source<'_> {
         let mut manifest = Manifest::empty(host.random.id(), self.manifest.compacted);
         manifest.ageing = self.manifest.ageing.clone();
         let mut vault = NewVault { manifest, selection };
-        let pack_bytes =
-            self.settings.file_bytes(self.manifest.bytes() + self.segments.closed_bytes());
-        Repack { source: *self, disk: &*disk, through: COPY_STARTS_AT, pack_bytes }.run(
+
+        Repack { source: *self, disk: &*disk, through: COPY_STARTS_AT }.run(
             &Address::lowest(),
             audit,
             &mut vault,

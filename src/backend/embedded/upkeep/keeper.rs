@@ -70,7 +70,7 @@ impl Keeper {
                         (2 * self.log_worth_compacting(), Instant::now());
                     self.compact_if_due(&mut || {
                         if started.elapsed() >= STINT {
-                            let is_urgent = engine.segments.closed_bytes() >= behind_at
+                            let is_urgent = engine.segments.closed_sizes().total >= behind_at
                                 || engine.space.is_lent();
                             engine.chores.rest(if is_urgent {
                                 Duration::ZERO
@@ -102,13 +102,13 @@ impl Keeper {
     /// Compaction rewrites the archive, so the log must outgrow that first. The cost for each
     /// commit is then constant, however large the vault is.
     fn log_worth_compacting(&self) -> u64 {
-        self.engine.settings.compaction_bytes.max(self.manifest.bytes())
+        self.engine.settings.compaction_bytes.max(self.manifest.sizes().total)
     }
 
     fn compact_if_due(&mut self, pause: Pause<'_>) {
         self.look_at_the_clock();
         let Engine { host, segments, space, chores, .. } = &*self.engine.clone();
-        let (uptime, log_bytes) = (host.clock.uptime(), segments.closed_bytes());
+        let (uptime, log_bytes) = (host.clock.uptime(), segments.closed_sizes().total);
         if uptime < self.no_compaction_before {
             return;
         }
@@ -172,7 +172,7 @@ impl Keeper {
         let archive = Archive::new(&manifest, shown.packs.clone());
         check(&archive)?;
         *shown = archive;
-        self.engine.space.note_archive_bytes(manifest.bytes());
+        self.engine.space.note_packs(manifest.sizes());
         (self.manifest, self.saved, self.is_swept) = (manifest, None, false);
         Ok(())
     }

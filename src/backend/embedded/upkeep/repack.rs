@@ -25,7 +25,6 @@ pub(super) struct Repack<'a> {
     pub(super) disk: &'a dyn Disk,
     /// The destination's log goes on from the start of this segment.
     pub(super) through: u32,
-    pub(super) pack_bytes: u64,
 }
 
 struct OpenPack<'a> {
@@ -43,8 +42,11 @@ impl<'a> Repack<'a> {
     ) -> Result<()> {
         let (mut open, mut last_revision) = (None::<OpenPack<'_>>, Revision::ABSENT);
         let mut pack_start = from.clone();
+        let Source { manifest, segments, settings, .. } = self.source;
+        let pack_bytes =
+            settings.pack_bytes(manifest.sizes().with(segments.closed_sizes().total).total);
         let mut totals = self.source.survey(from, audit, &mut |trace, audit| {
-            if let Some(full) = open.take_if(|pack| pack.writer.len() >= self.pack_bytes) {
+            if let Some(full) = open.take_if(|pack| pack.writer.len() >= pack_bytes) {
                 let until = Some(&trace.address);
                 let manifest =
                     full.writer.finish(to.manifest(), &pack_start, until, self.through)?;
