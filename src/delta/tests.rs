@@ -1,6 +1,6 @@
 use fastrand::Rng;
 
-use super::{compare, rebuild};
+use super::{SplicesBuilder, compare, rebuild};
 
 /// Like records: the same words over and over, with random bytes between them.
 fn record_like(rng: &mut Rng, items: usize) -> Vec<u8> {
@@ -96,4 +96,23 @@ fn broken_splices_are_refused_or_give_the_stated_length() {
         }
     }
     assert!(refused > 10_000);
+}
+
+#[test]
+fn a_chain_that_doubles_at_each_link_costs_only_its_result() {
+    let copies = |ranges: &[(usize, usize)]| {
+        let mut builder = SplicesBuilder::new();
+        for (from, len) in ranges {
+            builder.seek(*from);
+            builder.keep(*len);
+        }
+        builder.finish().encoded
+    };
+    let mut chain: Vec<_> = (0..40).map(|link| copies(&[(0, 3 << link); 2])).collect();
+    chain.push(copies(&[((3 << 39) + 1, 7)]));
+    let chain: Vec<_> = chain.iter().map(|splices| &splices[..]).collect();
+    assert_eq!(rebuild(b"abc", &chain, 7).unwrap(), b"bcabcab");
+    assert_eq!(rebuild(b"abc", &chain[..10], 3 << 10).unwrap(), b"abc".repeat(1 << 10));
+    assert_eq!(rebuild(b"abc", &chain[..40], 3 << 40), None);
+    assert_eq!(rebuild(b"abc", &chain[..40], 7), None);
 }
