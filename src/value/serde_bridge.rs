@@ -10,7 +10,7 @@ use super::document::Document;
 use super::json::{self, BYTES_TAG, MAP_TAG};
 use super::limits::Limits;
 use super::native;
-use super::token::{Key, Shape, Token, elements, pairs, peek};
+use super::token::{Key, Shape, Token, elements, pairs, peek, take_token};
 
 impl Serialize for Document {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -67,7 +67,7 @@ impl<'de> Deserialize<'de> for Document {
 
 /// With its `arbitrary_precision` feature, which any crate in a build can turn on, serde_json
 /// presents a number as a map with this one key.
-const JSON_NUMBER_KEY: &[u8] = b"\x81\xbc$serde_json::private::Number";
+const JSON_NUMBER_KEY: &[u8] = b"$serde_json::private::Number";
 
 /// Writes whatever a deserializer presents as MessagePack.
 pub(super) struct Transcoder<'a> {
@@ -164,7 +164,9 @@ fn meaning_in_text(map: &[u8]) -> Option<Vec<u8>> {
     json::untag(map).or_else(|| json_number(map))
 }
 
-fn json_number(map: &[u8]) -> Option<Vec<u8>> {
-    let Token::Str(literal) = peek(map.strip_prefix(JSON_NUMBER_KEY)?)? else { return None };
+fn json_number(mut map: &[u8]) -> Option<Vec<u8>> {
+    let Token::Map(1) = take_token(&mut map)? else { return None };
+    let Token::Str(JSON_NUMBER_KEY) = take_token(&mut map)? else { return None };
+    let Token::Str(literal) = peek(map)? else { return None };
     rmp_serde::to_vec(&str::from_utf8(literal).ok()?.parse::<f64>().ok()?).ok()
 }

@@ -415,3 +415,19 @@ fn an_edit_keeps_unknown_fields_with_their_items() {
     );
     assert_eq!(merged("[1,2,3]", "[3,1,2]", "[3,2]"), "[3,2]");
 }
+
+#[test]
+fn a_key_of_any_type_is_compared_by_meaning() {
+    let by_single = Document::from_msgpack(&b"\x81\xca\x3f\x80\0\0\x07"[..]).unwrap();
+    assert_eq!(json(&by_single.to_json()), by_single);
+    // The key [1], in its shortest encoding and in a wider one.
+    let error = Document::from_msgpack(&b"\x82\x91\x01\xc0\x91\xcc\x01\xc0"[..]).unwrap_err();
+    assert!(error.to_string().contains("appears twice"), "{error}");
+}
+
+#[test]
+fn a_map_like_a_number_of_serde_json_stays_a_map_in_any_encoding() {
+    let wide =
+        Document::from_msgpack(&b"\x81\xd9\x1c$serde_json::private::Number\xa11"[..]).unwrap();
+    assert_eq!(json(&wide.to_json()), wide);
+}

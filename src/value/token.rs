@@ -1,5 +1,8 @@
 //! Walks MessagePack in place, without building values.
 
+use std::hash::{Hash, Hasher};
+use std::iter;
+
 use rmp::Marker;
 
 /// One scalar, or the header of a container.
@@ -133,8 +136,47 @@ pub(super) fn by_key<'a>(pairs: &[Pair<'a>]) -> foldhash::HashMap<Key<'a>, &'a [
 pub(super) enum Key<'a> {
     Text(&'a [u8]),
     Int(i128),
-    /// Any other value, still encoded. No path leads through it.
-    Other(&'a [u8]),
+    /// Any other value. No path leads through it.
+    Other(OtherKey<'a>),
+}
+
+/// An encoded key, compared token by token. Its bytes would not do: JSON and serde give it back
+/// in the shortest encoding, and JSON widens an `f32`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct OtherKey<'a>(&'a [u8]);
+
+impl<'a> OtherKey<'a> {
+    /// Each token as its kind, its number and its bytes.
+    fn meaning(self) -> impl Iterator<Item = (u8, i128, &'a [u8])> {
+        let mut rest = self.0;
+        iter::from_fn(move || take_token(&mut rest)).map(|token| match token {
+            Token::Nil => (0, 0, &[][..]),
+            Token::Bool(flag) => (1, flag.into(), &[][..]),
+            Token::Int(number) => (2, number, &[][..]),
+            Token::F32(float) => (3, f64::from(float).to_bits().into(), &[][..]),
+            Token::F64(float) => (3, float.to_bits().into(), &[][..]),
+            Token::Str(text) => (4, 0, text),
+            Token::Bin(bytes) => (5, 0, bytes),
+            Token::Array(len) => (6, len as i128, &[][..]),
+            Token::Map(len) => (7, len as i128, &[][..]),
+        })
+    }
+}
+
+impl PartialEq for OtherKey<'_> {
+    #[cold]
+    fn eq(&self, other: &Self) -> bool {
+        self.meaning().eq(other.meaning())
+    }
+}
+
+impl Eq for OtherKey<'_> {}
+
+impl Hash for OtherKey<'_> {
+    #[cold]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.meaning().for_each(|token| token.hash(state));
+    }
 }
 
 impl<'a> Key<'a> {
@@ -143,7 +185,7 @@ impl<'a> Key<'a> {
         match peek(encoded) {
             Some(Token::Str(text)) => Key::Text(text),
             Some(Token::Int(number)) => Key::Int(number),
-            _ => Key::Other(encoded),
+            _ => Key::Other(OtherKey(encoded)),
         }
     }
 
@@ -160,7 +202,7 @@ impl<'a> Key<'a> {
                     Err(_) => rmp::encode::write_sint(out, number as i64),
                 };
             }
-            Key::Other(encoded) => out.extend_from_slice(encoded),
+            Key::Other(OtherKey(encoded)) => out.extend_from_slice(encoded),
         }
     }
 }
