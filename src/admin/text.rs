@@ -20,9 +20,7 @@ const JSON_GROWTH: usize = 8;
 pub fn read_value(input: impl Read, limits: &Limits) -> Result<Document> {
     let mut text = Text::new(input, limits);
     while text.read_more()? {}
-    let value = Document::from_json(text.rest())?;
-    value.check_limits(limits, 0)?;
-    Ok(value)
+    Document::from_json_within(text.rest(), limits)
 }
 
 /// The part of an input that has been read but not yet consumed.
@@ -79,6 +77,8 @@ impl<R: Read> Text<R> {
         let goal = (had + had.max(CHUNK_BYTES)).min(self.max_bytes + 1);
         // The decoder never splits a character across reads of this size.
         let mut chunk = [0; 16 << 10];
+        // Left to grow by itself, the buffer could take twice the bound.
+        self.buffer.reserve_exact(goal + chunk.len() - had);
         while self.buffer.len() < goal {
             match self.input.read(&mut chunk) {
                 Ok(0) => break,

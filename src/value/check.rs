@@ -2,9 +2,10 @@
 
 use std::mem;
 
+use super::excerpt::excerpt;
 use super::limits::Limits;
 use super::path::Path;
-use super::token::{Key, Token, pairs, take_token};
+use super::token::{Key, Token, take_token, take_value};
 use crate::error::Error;
 
 /// A reason to refuse a value, and where in it.
@@ -141,10 +142,11 @@ fn has_twins(fingerprints: &mut [u64]) -> bool {
 }
 
 /// The exact check, for a map in which two keys have one fingerprint.
-fn repeated_key(map: &[u8]) -> Option<Error> {
+fn repeated_key(mut map: &[u8]) -> Option<Error> {
     let mut seen = foldhash::HashSet::default();
-    let key =
-        pairs(map)?.into_iter().map(|(key, _)| Key::of(key)).find(|key| !seen.insert(*key))?;
+    let Token::Map(len) = take_token(&mut map)? else { return None };
+    let pairs = (0..len).map_while(|_| take_value(&mut map).zip(take_value(&mut map)));
+    let key = pairs.map(|(key, _)| Key::of(key)).find(|key| !seen.insert(*key))?;
     let key = Path::root().through(key, true);
-    Some(Error::invalid(format_args!("the key {:?} appears twice", key.as_str())))
+    Some(Error::invalid(format_args!("the key {:?} appears twice", excerpt(key.as_str()))))
 }

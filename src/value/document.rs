@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_path_to_error::Segment;
 
 use super::check::{Flaw, check};
+use super::excerpt::excerpt;
 use super::limits::Limits;
 use super::native::Format;
 use super::patch::Patch;
@@ -58,7 +59,7 @@ impl Document {
     /// # Errors
     /// `InvalidInput` for broken JSON, a repeated key, or an integer outside 64 bits.
     pub fn from_json(text: &str) -> Result<Self> {
-        Self::from_msgpack(json::to_msgpack(text)?)
+        Self::from_json_within(text, &Limits::MAX)
     }
 
     /// Decodes into your own type.
@@ -144,15 +145,20 @@ impl Document {
         value: &T,
         limits: &Limits,
     ) -> Result<Self> {
-        let mut out = Vec::new();
-        match encode::encode(value, limits, &mut out) {
+        let (out, outcome) = encode::encode(value, limits);
+        match outcome {
             Ok(()) => Self::checked(path, out.into(), limits),
             Err(error) => {
                 // The output stops at the fault, so a scan of it ends at the fault's path.
                 let inner = check(&out, limits).err().map(|flaw| flaw.path).unwrap_or_default();
-                Err(at_path(error, joined(path, &inner).as_str()))
+                Err(at_path(error, joined(&excerpt(path), &inner).as_str()))
             }
         }
+    }
+
+    /// Reads JSON, and gives up as soon as it is clearly past `limits`.
+    pub(crate) fn from_json_within(text: &str, limits: &Limits) -> Result<Self> {
+        Self::checked("", json::to_msgpack(text, limits)?.into(), limits)
     }
 
     /// Decodes a value found at `path`, which errors then name.

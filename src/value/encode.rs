@@ -1,64 +1,52 @@
-//! Runs rmp-serde with the guards that it lacks: on size, on depth, and on `Some(None)`.
+//! Runs rmp-serde with the guards that it lacks: on size, on depth, on announced lengths, and on
+//! `Some(None)`.
 
-use std::io;
+use std::fmt::{self, Write as _};
 
 use serde::ser::{self, Error as _, Serialize, Serializer};
 
 use super::limits::Limits;
 use super::native::Format;
+use super::output::{Output, STAND_IN_LEN};
+use super::token::Shape;
 use crate::error::{Error, Result, catch_panic};
 
-/// Encodes `value` into `out`. After an error, `out` ends about where the fault is.
-pub(super) fn encode<T: Serialize + ?Sized>(
-    value: &T,
-    limits: &Limits,
-    out: &mut Vec<u8>,
-) -> Result<()> {
+/// `Some`s and newtypes directly inside each other. They add no level to the value, but take stack.
+const MOST_WRAPPERS: u8 = 32;
+
+/// Encodes `value`. After an error, the bytes end about where the fault is.
+pub(super) fn encode<T: Serialize + ?Sized>(value: &T, limits: &Limits) -> (Vec<u8>, Result<()>) {
     let _format = Format::native();
-    let mut capped = Capped { out, limit: limits.value_bytes, overflowed: false };
-    let guarded = Guarded { inner: value, guard: Guard { limits, depth: 0, in_some: false } };
+    let limit = limits.value_bytes;
+    let job = Job { limits, out: Output::new(limit) };
+    let guard = Guard { job: &job, depth: 0, wrappers: 0, in_some: false };
     let outcome = catch_panic("encoding the value", || {
-        guarded.serialize(
-            &mut rmp_serde::Serializer::new(&mut capped).with_struct_map().with_human_readable(),
-        )
-    })?;
-    if capped.overflowed {
-        let limit = capped.limit;
-        return Err(Error::invalid(format_args!("the value is over the limit of {limit} bytes")));
-    }
-    outcome.map_err(Error::invalid)
-}
-
-struct Capped<'a> {
-    out: &'a mut Vec<u8>,
-    limit: usize,
-    overflowed: bool,
-}
-
-impl io::Write for Capped<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.write_all(bytes).map(|()| bytes.len())
-    }
-
-    #[inline]
-    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        if self.out.len() + bytes.len() > self.limit {
-            self.overflowed = true;
-            return Err(io::ErrorKind::FileTooLarge.into());
+        let mut serializer =
+            rmp_serde::Serializer::new(&job.out).with_struct_map().with_human_readable();
+        guard.on(value).serialize(&mut serializer)
+    });
+    let (bytes, overflowed) = job.out.finish();
+    let outcome = outcome.and_then(|outcome| {
+        if overflowed {
+            return Err(Error::invalid(format_args!(
+                "the value is over the limit of {limit} bytes"
+            )));
         }
-        self.out.extend_from_slice(bytes);
-        Ok(())
-    }
+        outcome.map_err(Error::invalid)
+    });
+    (bytes, outcome)
+}
 
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+struct Job<'a> {
+    limits: &'a Limits,
+    out: Output,
 }
 
 #[derive(Clone, Copy)]
 struct Guard<'a> {
-    limits: &'a Limits,
-    depth: usize,
+    job: &'a Job<'a>,
+    depth: u32,
+    wrappers: u8,
     /// Directly inside `Some`, where nil would read back as `None`.
     in_some: bool,
 }
@@ -70,12 +58,21 @@ impl<'a> Guard<'a> {
 
     /// Stops here, because an over-deep value would overflow the stack before any later check.
     fn deeper<E: ser::Error>(self) -> Result<Self, E> {
-        self.limits.check_depth(self.depth + 1).map_err(E::custom)?;
-        Ok(Self { depth: self.depth + 1, in_some: false, ..self })
+        self.job.limits.check_depth(self.depth as usize + 1).map_err(E::custom)?;
+        Ok(Self { depth: self.depth + 1, wrappers: 0, in_some: false, ..self })
+    }
+
+    fn wrapped<E: ser::Error>(self) -> Result<Self, E> {
+        if self.wrappers == MOST_WRAPPERS {
+            return Err(E::custom(format_args!(
+                "options and newtypes are nested more than {MOST_WRAPPERS} deep"
+            )));
+        }
+        Ok(Self { wrappers: self.wrappers + 1, ..self })
     }
 }
 
-/// A value, serializer or half-written container that passes its guard on to its children.
+/// A value or serializer that passes its guard on to its children.
 struct Guarded<'a, T> {
     inner: T,
     guard: Guard<'a>,
@@ -84,6 +81,55 @@ struct Guarded<'a, T> {
 impl<T: Serialize + ?Sized> Serialize for Guarded<'_, &T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.inner.serialize(self.guard.on(serializer))
+    }
+}
+
+/// A half-written container. It counts its entries, as a wrong header can still leave valid
+/// MessagePack, of another value.
+struct Open<'a, S> {
+    inner: S,
+    guard: Guard<'a>,
+    length: Length,
+    entries: usize,
+}
+
+enum Length {
+    Announced(usize),
+    /// Its header, at this offset, is a stand-in.
+    Unknown(Shape, usize),
+}
+
+impl<S> Open<'_, S> {
+    #[inline]
+    fn close<E: ser::Error>(self) -> Result<S, E> {
+        let entries = self.entries;
+        match self.length {
+            Length::Announced(len) if len == entries => {}
+            Length::Announced(len) => {
+                return Err(E::custom(format_args!(
+                    "its Serialize announced {len} entries and gave {entries}"
+                )));
+            }
+            Length::Unknown(shape, start) => {
+                self.guard.job.out.replace_stand_in(start, shape, entries)
+            }
+        }
+        Ok(self.inner)
+    }
+}
+
+/// Gathers what a `Display` prints, as long as it would fit.
+struct Printed<'a> {
+    text: String,
+    out: &'a Output,
+}
+
+impl fmt::Write for Printed<'_> {
+    fn write_str(&mut self, part: &str) -> fmt::Result {
+        if !self.out.admits(self.text.len() + part.len()) {
+            return Err(fmt::Error);
+        }
+        self.text.write_str(part)
     }
 }
 
@@ -98,11 +144,28 @@ macro_rules! pass_scalars {
 
 macro_rules! guard_containers {
     ($($state:ident = $method:ident($($name:ident: $type:ty),*);)*) => {$(
-        type $state = Guarded<'a, S::$state>;
+        type $state = Open<'a, S::$state>;
 
         #[inline]
-        fn $method(self, $($name: $type),*) -> Result<Self::$state, S::Error> {
-            Ok(self.guard.deeper::<S::Error>()?.on(self.inner.$method($($name),*)?))
+        fn $method(self, $($name: $type,)* len: usize) -> Result<Self::$state, S::Error> {
+            let guard = self.guard.deeper::<S::Error>()?;
+            let inner = self.inner.$method($($name,)* len)?;
+            Ok(Open { inner, guard, length: Length::Announced(len), entries: 0 })
+        }
+    )*};
+}
+
+macro_rules! guard_collections {
+    ($($state:ident = $method:ident($shape:expr);)*) => {$(
+        type $state = Open<'a, S::$state>;
+
+        #[inline]
+        fn $method(self, len: Option<usize>) -> Result<Self::$state, S::Error> {
+            let guard = self.guard.deeper::<S::Error>()?;
+            let unknown = || Length::Unknown($shape, guard.job.out.expect_stand_in());
+            let length = len.map_or_else(unknown, Length::Announced);
+            let inner = self.inner.$method(len.or(Some(STAND_IN_LEN)))?;
+            Ok(Open { inner, guard, length, entries: 0 })
         }
     )*};
 }
@@ -121,14 +184,17 @@ impl<'a, S: Serializer> Serializer for Guarded<'a, S> {
         serialize_unit_struct(name: Name); serialize_unit_variant(name: Name, index: u32, variant: Name);
     }
 
+    guard_collections! {
+        SerializeSeq = serialize_seq(Shape::Array);
+        SerializeMap = serialize_map(Shape::Map);
+    }
+
     guard_containers! {
-        SerializeSeq = serialize_seq(len: Option<usize>);
-        SerializeMap = serialize_map(len: Option<usize>);
-        SerializeTuple = serialize_tuple(len: usize);
-        SerializeStruct = serialize_struct(name: Name, len: usize);
-        SerializeTupleStruct = serialize_tuple_struct(name: Name, len: usize);
-        SerializeTupleVariant = serialize_tuple_variant(name: Name, index: u32, variant: Name, len: usize);
-        SerializeStructVariant = serialize_struct_variant(name: Name, index: u32, variant: Name, len: usize);
+        SerializeTuple = serialize_tuple();
+        SerializeStruct = serialize_struct(name: Name);
+        SerializeTupleStruct = serialize_tuple_struct(name: Name);
+        SerializeTupleVariant = serialize_tuple_variant(name: Name, index: u32, variant: Name);
+        SerializeStructVariant = serialize_struct_variant(name: Name, index: u32, variant: Name);
     }
 
     fn serialize_none(self) -> Result<S::Ok, S::Error> {
@@ -143,7 +209,8 @@ impl<'a, S: Serializer> Serializer for Guarded<'a, S> {
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<S::Ok, S::Error> {
-        self.inner.serialize_some(&Guard { in_some: true, ..self.guard }.on(value))
+        self.inner
+            .serialize_some(&Guard { in_some: true, ..self.guard.wrapped::<S::Error>()? }.on(value))
     }
 
     fn serialize_newtype_struct<T: Serialize + ?Sized>(
@@ -151,7 +218,7 @@ impl<'a, S: Serializer> Serializer for Guarded<'a, S> {
         name: Name,
         value: &T,
     ) -> Result<S::Ok, S::Error> {
-        self.inner.serialize_newtype_struct(name, &self.guard.on(value))
+        self.inner.serialize_newtype_struct(name, &self.guard.wrapped::<S::Error>()?.on(value))
     }
 
     fn serialize_newtype_variant<T: Serialize + ?Sized>(
@@ -165,35 +232,43 @@ impl<'a, S: Serializer> Serializer for Guarded<'a, S> {
         self.inner.serialize_newtype_variant(name, index, variant, &value)
     }
 
+    fn collect_str<T: fmt::Display + ?Sized>(self, value: &T) -> Result<S::Ok, S::Error> {
+        let mut printed = Printed { text: String::new(), out: &self.guard.job.out };
+        write!(printed, "{value}").map_err(S::Error::custom)?;
+        self.inner.serialize_str(&printed.text)
+    }
+
     fn is_human_readable(&self) -> bool {
         self.inner.is_human_readable()
     }
 }
 
 macro_rules! guard_children {
-    ($($state:ident { $($method:ident($($key:ident)?)),* })*) => {$(
-        impl<S: ser::$state> ser::$state for Guarded<'_, S> {
+    ($($state:ident { $($method:ident($($key:ident)?) adds $entries:literal),* })*) => {$(
+        impl<S: ser::$state> ser::$state for Open<'_, S> {
             type Ok = S::Ok;
             type Error = S::Error;
 
             $(#[inline]
             fn $method<T: Serialize + ?Sized>(&mut self, $($key: Name,)? value: &T) -> Result<(), S::Error> {
+                self.entries += $entries;
                 self.inner.$method($($key,)? &self.guard.on(value))
             })*
 
+            #[inline]
             fn end(self) -> Result<S::Ok, S::Error> {
-                self.inner.end()
+                self.close::<S::Error>()?.end()
             }
         }
     )*};
 }
 
 guard_children! {
-    SerializeSeq { serialize_element() }
-    SerializeTuple { serialize_element() }
-    SerializeTupleStruct { serialize_field() }
-    SerializeTupleVariant { serialize_field() }
-    SerializeMap { serialize_key(), serialize_value() }
-    SerializeStruct { serialize_field(key) }
-    SerializeStructVariant { serialize_field(key) }
+    SerializeSeq { serialize_element() adds 1 }
+    SerializeTuple { serialize_element() adds 1 }
+    SerializeTupleStruct { serialize_field() adds 1 }
+    SerializeTupleVariant { serialize_field() adds 1 }
+    SerializeMap { serialize_key() adds 0, serialize_value() adds 1 }
+    SerializeStruct { serialize_field(key) adds 1 }
+    SerializeStructVariant { serialize_field(key) adds 1 }
 }

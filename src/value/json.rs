@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::de::DeserializeSeed;
 
+use super::limits::Limits;
 use super::path::integer;
 use super::serde_bridge::Transcoder;
 use super::token::{Key, Shape, Token, elements, peek, take_token, take_value};
@@ -12,15 +13,19 @@ use crate::error::{Error, Result};
 pub(super) const BYTES_TAG: &str = "$bytes";
 pub(super) const MAP_TAG: &str = "$map";
 
-pub(super) fn to_msgpack(text: &str) -> Result<Vec<u8>> {
+pub(super) fn to_msgpack(text: &str, limits: &Limits) -> Result<Vec<u8>> {
     let mut out = Vec::new();
     let mut parser = serde_json::Deserializer::from_str(text);
     // The transcoder has its own bound, which fits our depth limit.
     parser.disable_recursion_limit();
-    Transcoder::new(&mut out, true)
+    Transcoder::new(&mut out, true, limits)
         .deserialize(&mut parser)
         .and_then(|()| parser.end())
-        .map_err(|error| Error::invalid(format_args!("invalid JSON: {error}")))?;
+        .map_err(|error| {
+            // Any value will do, so a fault in the data is one of our limits.
+            let lead = if error.is_data() { "" } else { "invalid JSON: " };
+            Error::invalid(format_args!("{lead}{error}"))
+        })?;
     refuse_wide_integers(text)?;
     Ok(out)
 }

@@ -4,9 +4,11 @@ mod check;
 mod diff;
 mod document;
 mod encode;
+mod excerpt;
 mod json;
 mod limits;
 mod native;
+mod output;
 mod patch;
 mod path;
 mod serde_bridge;
@@ -21,6 +23,8 @@ pub(crate) mod merge;
 mod tests;
 
 pub use document::Document;
+#[cfg(feature = "server")]
+pub(crate) use excerpt::excerpt;
 pub use limits::Limits;
 pub use patch::{Change, Patch};
 pub use path::{Field, Path, PathTo};

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 
+use super::excerpt::excerpt;
+use super::limits::Limits;
 use super::token::Key;
 use crate::error::{Error, Result};
 
@@ -204,9 +206,16 @@ pub(crate) fn integer(text: &str) -> Option<i128> {
     text.parse().ok().filter(|number| range.contains(number))
 }
 
+/// A size that any value with something at `path` has at least, as it holds the path's keys.
+pub(super) fn least_size(path: &str) -> usize {
+    // An index is not stored, and an escape takes two bytes for one.
+    const LONGEST_NUMBER: usize = "/~i-9223372036854775808".len();
+    path.len().saturating_sub(LONGEST_NUMBER * Limits::MAX.depth) / 2
+}
+
 /// Names `path` in `error`.
 pub(super) fn at_path(error: Error, path: &str) -> Error {
-    if path.is_empty() { error } else { error.about(format_args!("at {path:?}")) }
+    if path.is_empty() { error } else { error.about(format_args!("at {:?}", excerpt(path))) }
 }
 
 /// `inner`, which is relative to `outer`, from the root.

@@ -60,7 +60,8 @@ impl Serialize for Encoded<'_> {
 impl<'de> Deserialize<'de> for Document {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let mut out = Vec::new();
-        Transcoder::new(&mut out, native::is_text(input.is_human_readable())).deserialize(input)?;
+        let is_text = native::is_text(input.is_human_readable());
+        Transcoder::new(&mut out, is_text, &Limits::MAX).deserialize(input)?;
         Self::from_msgpack(out).map_err(de::Error::custom)
     }
 }
@@ -73,12 +74,24 @@ const JSON_NUMBER_KEY: &[u8] = b"$serde_json::private::Number";
 pub(super) struct Transcoder<'a> {
     out: &'a mut Vec<u8>,
     is_text: bool,
+    limits: &'a Limits,
     depth: usize,
 }
 
 impl<'a> Transcoder<'a> {
-    pub(super) fn new(out: &'a mut Vec<u8>, is_text: bool) -> Self {
-        Self { out, is_text, depth: 0 }
+    pub(super) fn new(out: &'a mut Vec<u8>, is_text: bool, limits: &'a Limits) -> Self {
+        Self { out, is_text, limits, depth: 0 }
+    }
+
+    /// Stops a value that cannot fit any more. The exact check comes when it is complete.
+    fn check_room<E: de::Error>(&self, added: usize) -> Result<(), E> {
+        let limit = self.limits.value_bytes;
+        // Until a tag is complete, it takes its name and up to half more than what it stands for.
+        let tags = if self.is_text { limit / 2 + 64 * self.depth } else { 0 };
+        if self.out.len() + added > limit.saturating_add(tags) {
+            return Err(E::custom(format_args!("the value is over the limit of {limit} bytes")));
+        }
+        Ok(())
     }
 
     /// Writes a container. `next` writes one more entry, or says that there is none.
@@ -87,14 +100,14 @@ impl<'a> Transcoder<'a> {
         shape: Shape,
         mut next: impl FnMut(&mut Transcoder<'_>) -> Result<bool, E>,
     ) -> Result<(), E> {
-        let (is_text, depth) = (self.is_text, self.depth + 1);
+        let (is_text, limits, depth) = (self.is_text, self.limits, self.depth + 1);
         // A tagged map takes three levels of JSON.
-        Limits::MAX.check_depth(depth / 3).map_err(E::custom)?;
+        limits.check_depth(depth / 3).map_err(E::custom)?;
         shape.write_counted(self.out, |out| {
-            let mut inner = Transcoder { out, is_text, depth };
+            let mut inner = Transcoder { out, is_text, limits, depth };
             let mut len = 0;
             while next(&mut inner)? {
-                Limits::MAX.check_size(inner.out.len()).map_err(E::custom)?;
+                inner.check_room(0)?;
                 len += 1;
             }
             Ok(len)
@@ -131,8 +144,16 @@ impl<'de> Visitor<'de> for &mut Transcoder<'_> {
         visit_u64(u64) => write_uint;
         visit_f32(f32) => write_f32;
         visit_f64(f64) => write_f64;
-        visit_str(&str) => write_str;
-        visit_bytes(&[u8]) => write_bin;
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<(), E> {
+        self.check_room(text.len())?;
+        write::write_str(self.out, text).map_err(E::custom)
+    }
+
+    fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<(), E> {
+        self.check_room(bytes.len())?;
+        write::write_bin(self.out, bytes).map_err(E::custom)
     }
 
     fn visit_unit<E: de::Error>(self) -> Result<(), E> {

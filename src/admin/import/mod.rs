@@ -1,6 +1,7 @@
 //! Import, in steps that leave room for a question: read, preview, write.
 
 mod apply;
+mod at_most;
 mod parse;
 mod record;
 mod spool;
@@ -111,7 +112,7 @@ impl Import {
         mut progress: impl FnMut(),
     ) -> Result<Self> {
         let mut import = Self::new(name, limits)?;
-        parse::for_each_record(Text::new(input, &limits), |(head, body)| {
+        parse::for_each_record(Text::new(input, &limits), &limits, |(head, body)| {
             progress();
             import.push(&head, &body)
         })

@@ -5,11 +5,17 @@ use std::io::Read;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::at_most::AtMost;
 use super::record::{Body, Goods, Head, Place};
 use crate::admin::text::{Text, on_line};
 use crate::error::{Error, Result};
 use crate::record::UserId;
-use crate::value::Document;
+use crate::value::{self, Document, Limits};
+
+/// Each takes two bytes or more of the limit.
+const MOST_USER_IDS: usize = Limits::MAX.metadata_bytes / 2;
+/// Receipts granted since one player's last save: far more than any outage gathers.
+const MOST_DELIVERED: usize = 1 << 20;
 
 /// Documents stay text here. Parsing them as part of the record would round wide integers, and
 /// would count the record against the parser's depth limit.
@@ -22,18 +28,20 @@ struct Fields<'a> {
     scope: Option<String>,
     #[serde(borrow)]
     metadata: Option<&'a RawValue>,
-    user_ids: Option<Vec<UserId>>,
+    user_ids: Option<AtMost<MOST_USER_IDS, UserId>>,
     schema: Option<u32>,
     store: Option<String>,
     base_version: Option<u64>,
-    delivered: Option<Vec<String>>,
+    delivered: Option<AtMost<MOST_DELIVERED, String>>,
 }
 
 impl Fields<'_> {
-    fn into_record(self, place: Place) -> Result<(Head, Body)> {
+    fn into_record(self, place: Place, limits: &Limits) -> Result<(Head, Body)> {
         let Self { key, value, scope, metadata, user_ids, schema, store, base_version, delivered } =
             self;
-        let encode = |field: &str, json: &str| match Document::from_json(json) {
+        let encode = |field: &str, json: &str, limits: &Limits| match Document::from_json_within(
+            json, limits,
+        ) {
             Ok(document) => Ok(document.bytes().clone()),
             Err(error) => Err(error.about(format_args!("{place}: within {field:?}"))),
         };
@@ -41,19 +49,22 @@ impl Fields<'_> {
         // out what it did not change.
         let is_whole = store.is_none();
         let metadata = metadata.map(RawValue::get).or(is_whole.then_some("{}"));
+        let of_metadata = Limits { value_bytes: limits.metadata_bytes, ..Limits::MAX };
         let body = Body {
-            value: encode("value", value.get())?,
-            metadata: metadata.map(|json| encode("metadata", json)).transpose()?,
-            user_ids: user_ids.or(is_whole.then(Vec::new)),
+            value: encode("value", value.get(), limits)?,
+            metadata: metadata.map(|json| encode("metadata", json, &of_metadata)).transpose()?,
+            user_ids: user_ids.map(|ids| ids.0).or(is_whole.then(Vec::new)),
             schema: schema.or(is_whole.then_some(0)),
         };
-        let goods = Goods { base_version, delivered: delivered.unwrap_or_default() };
+        let goods =
+            Goods { base_version, delivered: delivered.map(|ids| ids.0).unwrap_or_default() };
         Ok((Head { place, store, scope, key, goods }, body))
     }
 }
 
 pub(super) fn for_each_record(
     mut text: Text<impl Read>,
+    limits: &Limits,
     mut accept: impl FnMut((Head, Body)) -> Result<()>,
 ) -> Result<()> {
     // More likely a failed export or download than a store without keys.
@@ -62,7 +73,7 @@ pub(super) fn for_each_record(
     }
     if !skip(&mut text, '[')? {
         while text.peek()?.is_some() {
-            accept(record(&mut text)?)?;
+            accept(record(&mut text, limits)?)?;
         }
         return Ok(());
     }
@@ -74,7 +85,7 @@ pub(super) fn for_each_record(
         if text.peek()? == Some(']') {
             return Err(on_line(text.line(), "invalid JSON: trailing comma"));
         }
-        accept(record(&mut text)?)?;
+        accept(record(&mut text, limits)?)?;
     }
     match text.peek()? {
         Some(_) => Err(on_line(text.line(), "there is more text after the array")),
@@ -90,7 +101,7 @@ fn skip(text: &mut Text<impl Read>, mark: char) -> Result<bool> {
     Ok(is_next)
 }
 
-fn record(text: &mut Text<impl Read>) -> Result<(Head, Body)> {
+fn record(text: &mut Text<impl Read>, limits: &Limits) -> Result<(Head, Body)> {
     if text.peek()? != Some('{') {
         let found = excerpt(text.rest());
         let message = format_args!(r#"expected a record, as in {{"key":"a","value":1}}, {found}"#);
@@ -101,7 +112,7 @@ fn record(text: &mut Text<impl Read>) -> Result<(Head, Body)> {
         let mut stream = serde_json::Deserializer::from_str(text.rest()).into_iter::<Fields>();
         let error = match stream.next() {
             Some(Ok(fields)) => {
-                let record = fields.into_record(Place::Line(line));
+                let record = fields.into_record(Place::Line(line), limits);
                 text.consume(stream.byte_offset());
                 return record;
             }
@@ -123,7 +134,7 @@ fn describe(error: &serde_json::Error, record: &str, line: usize) -> Error {
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
     let (down, column) = (error.line().saturating_sub(1), error.column().saturating_sub(1));
     let what = if error.is_data() { "invalid record" } else { "invalid JSON" };
-    let mut message = format!("{what}: {cause}");
+    let mut message = format!("{what}: {}", value::excerpt(cause));
     if error.is_syntax()
         && let Some(rest) = record.lines().nth(down).and_then(|text| text.get(column..))
     {

@@ -49,6 +49,7 @@ pub(super) struct Goods {
 impl Head {
     pub(super) fn check(&self, limits: &Limits) -> Result<()> {
         limits.check_name("the key", &self.key)?;
+        self.store.iter().try_for_each(|store| limits.check_name("the store name", store))?;
         self.scope.iter().try_for_each(|scope| limits.check_name("the scope", scope))?;
         self.goods.delivered.iter().try_for_each(|id| limits.check_name("a receipt id", id))
     }

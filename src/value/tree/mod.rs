@@ -12,7 +12,7 @@ use node::{Container, Node, Place};
 use super::document::Document;
 use super::limits::Limits;
 use super::patch::{Change, Patch};
-use super::path::{Path, Segment, Segments, at_path};
+use super::path::{Path, Segment, Segments, at_path, least_size};
 use super::token::Shape;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -84,7 +84,20 @@ impl Tree {
         })
     }
 
+    /// Refuses a path that is too long to exist, before any of it is parsed or copied.
+    fn check_length(&self, path: &str) -> Result<()> {
+        let (least, limit) = (least_size(path), self.limits.value_bytes);
+        // The value itself may be over a limit that was lowered.
+        if least > limit && least > self.holder.child(0).len() {
+            let message =
+                format_args!("the path is too long for a value within the limit of {limit} bytes");
+            return Err(Error::invalid(message));
+        }
+        Ok(())
+    }
+
     fn find(&mut self, path: &str) -> Result<Option<&mut Node>> {
+        self.check_length(path).map_err(|error| at_path(error, path))?;
         let mut node = Some(self.holder.child_mut(0));
         // Goes on past a missing part, so that a malformed path is an error whatever is stored.
         for segment in Segments::of(path) {
@@ -114,6 +127,7 @@ impl Tree {
 
     /// Works out the edit that `intent` asks for, and appends its route. Changes nothing else.
     fn plan(&mut self, path: &str, intent: Intent<'_>) -> Result<Option<(Edit, Change)>> {
+        self.check_length(path)?;
         let mut segments = Segments::of(path);
         let levels = segments.clone().try_fold(0, |levels, segment| segment.map(|_| levels + 1))?;
         let value = match intent {
