@@ -28,6 +28,9 @@ pub mod admin;
 mod backend;
 #[cfg(feature = "server")]
 mod delta;
+#[cfg(all(fuzzing, feature = "server"))]
+#[doc(hidden)]
+pub mod fuzzing;
 #[cfg(feature = "server")]
 mod host;
 #[cfg(feature = "server")]

@@ -1,0 +1,4 @@
+//! Private parts that the targets in `fuzz/` drive. It exists only under `--cfg fuzzing`.
+
+pub mod delta;
+pub mod tree;
