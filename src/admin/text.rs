@@ -10,7 +10,7 @@ use crate::value::{Document, Limits};
 const CHUNK_BYTES: usize = 256 << 10;
 
 /// No value grows more than this when it is written as compact JSON.
-const JSON_GROWTH: usize = 8;
+const JSON_GROWTH: usize = 10;
 
 /// Reads the one JSON value in `input`, which is UTF-8, or UTF-16 with a byte-order mark.
 ///

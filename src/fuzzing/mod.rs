@@ -2,3 +2,5 @@
 
 pub mod delta;
 pub mod tree;
+
+pub use crate::backend::embedded::fuzzing::{ignore_checksums, salvage};

@@ -30,7 +30,7 @@ impl Draft {
 
     /// Replaces the ids of the users whose data this is.
     pub fn user_ids(self, ids: impl IntoIterator<Item: Into<UserId>>) -> Self {
-        Self { user_ids: Some(ids.into_iter().map(Into::into).collect()), ..self }
+        Self { user_ids: Some(collect_user_ids(ids)), ..self }
     }
 
     pub(crate) fn check(self, limits: &Limits, stamp: Annotations) -> Result<NewVersion> {
@@ -54,6 +54,11 @@ pub(super) fn check_metadata(metadata: &Document, limits: &Limits) -> Result<Byt
     limits.check_metadata("the metadata", bytes.len())?;
     // Only the empty map fits in one byte.
     Ok(if bytes.len() == 1 { Bytes::new() } else { Bytes::copy_from_slice(bytes) })
+}
+
+/// Stops once there are more than any limit allows, as each takes two bytes at least.
+pub(super) fn collect_user_ids(ids: impl IntoIterator<Item: Into<UserId>>) -> Vec<UserId> {
+    ids.into_iter().take(Limits::MAX.metadata_bytes / 2 + 1).map(Into::into).collect()
 }
 
 pub(super) fn check_user_ids(ids: Vec<UserId>, limits: &Limits) -> Result<Vec<UserId>> {

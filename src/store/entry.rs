@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::draft::{check_metadata, check_user_ids};
+use super::draft::{check_metadata, check_user_ids, collect_user_ids};
 use crate::backend::{Content, NewVersion, Version};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Address, Annotations, Cause, KeyInfo, UserId};
@@ -87,7 +87,7 @@ impl Entry {
     /// # Errors
     /// `NotFound` if the key has no value; set one first.
     pub fn set_user_ids(&mut self, ids: impl IntoIterator<Item: Into<UserId>>) -> Result<()> {
-        let checked = check_user_ids(ids.into_iter().map(Into::into).collect(), &self.limits);
+        let checked = check_user_ids(collect_user_ids(ids), &self.limits);
         self.annotations.user_ids = Some(self.annotate(checked)?);
         Ok(())
     }

@@ -6,6 +6,8 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use crate::backend::Scan;
 use crate::error::{Error, Result};
 
+/// Far more than the longest address takes.
+const MAX_CURSOR_BYTES: usize = 64 << 10;
 const MAX_PAGE: usize = 10_000;
 
 /// Which page of a listing to fetch. The default is the first 100 items.
@@ -60,8 +62,10 @@ impl Paging {
 
     /// The place of the last item before this page.
     pub(crate) fn after<T: std::str::FromStr>(&self) -> Result<Option<T>> {
-        let parse =
-            |cursor| String::from_utf8(URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()?.parse().ok();
+        let parse = |cursor: &String| {
+            let cursor = Some(cursor).filter(|cursor| cursor.len() <= MAX_CURSOR_BYTES)?;
+            String::from_utf8(URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()?.parse().ok()
+        };
         self.cursor.as_ref().map(|cursor| parse(cursor).ok_or_else(foreign_cursor)).transpose()
     }
 

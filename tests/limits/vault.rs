@@ -23,7 +23,7 @@ fn a_huge_draft_is_not_copied() {
     for draft in [
         Draft::new(huge.clone()),
         Draft::new(small.clone()).metadata(huge),
-        Draft::new(small).user_ids(0..100_000),
+        Draft::new(small).user_ids(0u64..),
     ] {
         assert_refused("over the limit", LITTLE, || store.write("k", draft).wait());
     }

@@ -77,6 +77,10 @@ impl Salt {
     /// What is before the checksum that ends `sealed`, if that matches.
     pub(super) fn unseal(self, offset: u32, sealed: &[u8]) -> Option<&[u8]> {
         let (content, checksum) = sealed.split_last_chunk()?;
+        #[cfg(fuzzing)]
+        if super::fuzzing::IGNORES_CHECKSUMS.get() {
+            return Some(content);
+        }
         (*checksum == self.checksum(offset, content)).then_some(content)
     }
 }

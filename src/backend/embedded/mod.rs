@@ -12,6 +12,8 @@ mod directory;
 mod disk;
 mod engine;
 mod format;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod gate;
 mod head;
 mod index;

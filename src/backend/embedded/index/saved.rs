@@ -5,7 +5,7 @@
 use serde::Serialize;
 
 use super::super::disk::{Disk, NewFile};
-use super::super::format::encode;
+use super::super::format::{Salt, encode};
 use super::Heads;
 use super::cold::ColdIndex;
 use super::summary::Summary;
@@ -56,12 +56,7 @@ impl<'a> Checksummed<'a> {
 
 fn read<T>(disk: &dyn Disk, name: &str, parse: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
     let bytes = disk.read_whole(name).ok()?;
-    let (content, checksum) = bytes.split_last_chunk()?;
-    parse(
-        content
-            .strip_prefix(MAGIC)
-            .filter(|_| crc32fast::hash(content) == u32::from_le_bytes(*checksum))?,
-    )
+    parse(Salt::NONE.unseal(0, &bytes)?.strip_prefix(MAGIC)?)
 }
 
 /// `cold` must hold exactly the heads that go with `summary`.

@@ -16,7 +16,7 @@ mod survey;
 mod verify;
 
 pub(super) use chores::Chores;
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
 pub(super) use closed::inspect;
 pub(crate) use closed::{salvage, verify_closed};
 pub(super) use keeper::Keeper;

@@ -83,7 +83,7 @@ impl<'a> World<'a> {
 
     pub(super) fn crash(&mut self) {
         *self.tally.entry(self.stopped_in.take().unwrap_or(Phase::Rest)).or_default() += 1;
-        self.rig.disk().crash(if self.rng.u8(..4) == 0 { Crash::Kill } else { Crash::PowerCut });
+        self.rig.disk().crash(if self.rng.u8(..3) == 0 { Crash::Kill } else { Crash::PowerCut });
     }
 
     /// On a disk that works, the vault must be sound, before recovery and after it.
@@ -99,6 +99,9 @@ impl<'a> World<'a> {
             );
         }
         let vault = self.rig.try_open().unwrap_or_else(|error| panic!("{}: {error}", self.label));
+        self.check_recovered(&vault);
+        // What recovery has shown must last, though nothing has been written since.
+        let vault = self.rig.restart(Crash::PowerCut);
         self.check_recovered(&vault);
         self.verify(&vault);
     }
