@@ -80,6 +80,7 @@ mod manual {
         receipts = "../docs/receipts.md",
         stores = "../docs/stores.md",
         testing = "../docs/testing.md",
+        upkeep = "../docs/upkeep.md",
         values = "../docs/values.md"
     );
 }

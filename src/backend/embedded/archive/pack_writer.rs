@@ -74,6 +74,10 @@ impl<'a> PackWriter<'a> {
     pub(in super::super) fn add_key(&mut self, address: &Address, kept: &Kept) {
         let mut encoded = Vec::with_capacity(256);
         encode(kept, &mut encoded);
+        // A key with a long history gets a page of its own, which its neighbours need not read.
+        if encoded.len() >= self.settings.page_bytes {
+            self.close_page();
+        }
         let (_, page) = self.open_page.get_or_insert_with(|| (address.clone(), Vec::new()));
         encode(&(address, bytes::Bytes::from(encoded)), page);
         if page.len() >= self.settings.page_bytes {
