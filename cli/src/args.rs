@@ -2,10 +2,13 @@
 
 use std::fmt;
 use std::io::{self, IsTerminal};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use playervault::{AdminNote, At, GLOBAL_SCOPE, Order, Paging, Store, Vault, VersionQuery};
+use playervault::{
+    AdminNote, At, ErrorKind, GLOBAL_SCOPE, Order, Paging, Store, Time, Vault, VersionQuery,
+};
 
 use crate::NotFound;
 use crate::context::Context;
@@ -50,20 +53,50 @@ impl KeyArgs {
         NotFound(format!("store {store:?}, {scope}key {:?}: {what}", self.key)).into()
     }
 
+    /// The number of the key's current version, which may be a removal.
+    pub fn latest(&self, store: &Store) -> Result<u64> {
+        let latest = store.info(&self.key).wait()?;
+        Ok(latest.ok_or_else(|| self.not_found("the key does not exist"))?.version())
+    }
+
     /// The number of the version that `at` picks, which may be a removal.
     pub fn version(&self, store: &Store, at: At) -> Result<u64> {
-        let latest = store.info(&self.key).wait()?;
-        let latest = latest.ok_or_else(|| self.not_found("the key does not exist"))?;
+        let latest = self.latest(store)?;
         match at {
-            At::Latest => Ok(latest.version()),
-            At::Version(number) => Ok(number),
-            At::Time(time) => {
-                let query = VersionQuery::new(Order::NewestFirst).until(time);
-                let then = store.list_versions(&self.key, query, Paging::first(1)).wait()?.items;
-                let missing = || self.not_found(format_args!("the key did not exist at {time}"));
-                Ok(then.first().ok_or_else(missing)?.version())
-            }
+            At::Latest => Ok(latest),
+            At::Time(time) => self.version_at(store, time),
+            At::Version(number) => match store.read(&self.key, at).wait() {
+                Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
+                Err(_) if (1..latest).contains(&number) => Err(self.not_found(format_args!(
+                    "version {number} is no longer kept; `history` lists those that are"
+                ))),
+                read => Ok(read.map(|_| number)?),
+            },
         }
+    }
+
+    fn version_at(&self, store: &Store, time: Time) -> Result<u64> {
+        // Only a read knows that a time has expired. A listing would offer an older, pinned version.
+        store.read(&self.key, At::Time(time)).wait()?;
+        let first = |query| store.list_versions(&self.key, query, Paging::first(1)).wait();
+        let then = first(VersionQuery::new(Order::NewestFirst).until(time))?.items.pop();
+        let then =
+            then.ok_or_else(|| self.not_found(format_args!("the key did not exist at {time}")))?;
+
+        let later = VersionQuery::new(Order::OldestFirst).since(time + Duration::from_micros(1));
+        if let Some(next) = first(later)?.items.pop()
+            && next.version() > then.version() + 1
+            && then.updated() < time
+        {
+            note(format_args!(
+                "Using version {} of {}, the nearest that is kept. The next is version {} of {}.",
+                then.version(),
+                then.updated(),
+                next.version(),
+                next.updated()
+            ));
+        }
+        Ok(then.version())
     }
 
     /// Gives the command that takes back the write which made `version`.

@@ -3,7 +3,7 @@ use std::num::NonZeroUsize;
 use anyhow::Result;
 use indicatif::HumanBytes;
 use playervault::admin::pages;
-use playervault::{At, KeyInfo, Order, Paging, VersionQuery};
+use playervault::{KeyInfo, Order, Paging, VersionQuery};
 use serde::Serialize;
 
 use super::PAGE_SIZE;
@@ -25,7 +25,7 @@ impl History {
         let Self { target, limit } = self;
         let store = target.store.existing(context)?;
         // An unknown key is an error, not an empty list.
-        target.version(&store, At::Latest)?;
+        target.latest(&store)?;
 
         let mut left = limit.map_or(usize::MAX, usize::from);
         let size = left.min(PAGE_SIZE);
