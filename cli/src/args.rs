@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use clap::Args;
+use clap::{Arg, Args};
 use playervault::{
     AdminNote, At, ErrorKind, GLOBAL_SCOPE, Order, Paging, Store, Time, Vault, VersionQuery,
 };
@@ -102,8 +102,7 @@ impl KeyArgs {
     /// Gives the command that takes back the write which made `version`.
     pub fn note_undo(&self, context: &Context, version: u64) {
         let StoreArgs { store, scope } = &self.store;
-        let vault = shell_word(&context.directory().to_string_lossy());
-        let mut command = format!("playervault --vault={vault} restore --version {}", version - 1);
+        let mut command = format!("{} restore --version {}", context.invocation(), version - 1);
         if scope != GLOBAL_SCOPE {
             command += &format!(" --scope={}", shell_word(scope));
         }
@@ -168,4 +167,9 @@ impl WriteArgs {
         }
         Ok(())
     }
+}
+
+/// For `mut_arg` on the `--reason` of a command that makes no version to carry it.
+pub fn unrecorded(reason: Arg) -> Arg {
+    reason.help("Accepted as by every write, but not saved, as this makes no version")
 }

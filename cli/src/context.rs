@@ -8,6 +8,7 @@ use playervault::{ErrorKind, Paging, StoreInfo, Vault};
 use tempfile::TempDir;
 
 use crate::NotFound;
+use crate::escape::shell_word;
 use crate::output::{Format, Output};
 
 const SHUTDOWN_DEADLINE: Duration = Duration::from_secs(30);
@@ -29,16 +30,17 @@ impl Context {
         &self.directory
     }
 
+    /// How a command that the operator may paste starts, so that it reaches this vault.
+    pub fn invocation(&self) -> String {
+        format!("playervault --vault={}", shell_word(&self.directory.to_string_lossy()))
+    }
+
     /// The vault, which must exist.
     pub fn vault(&mut self) -> Result<Vault> {
         if let Some(vault) = &self.vault {
             return Ok(vault.clone());
         }
-        if let Some((scheme, _)) = self.directory.to_string_lossy().split_once("://") {
-            // The rest of a URL may hold a password.
-            bail!("{scheme}:// vaults are not supported; give the directory of a vault");
-        }
-        let vault = Vault::builder().open_existing(&self.directory)?;
+        let vault = Vault::builder().open_existing(refuse_url(&self.directory)?)?;
         Ok(self.vault.insert(vault).clone())
     }
 
@@ -90,4 +92,12 @@ impl Context {
         self.stand_in = None;
         Ok(())
     }
+}
+
+pub fn refuse_url(directory: &Path) -> Result<&Path> {
+    if let Some((scheme, _)) = directory.to_string_lossy().split_once("://") {
+        // The rest of a URL may hold a password.
+        bail!("{scheme}:// vaults are not supported; give the directory of a vault");
+    }
+    Ok(directory)
 }

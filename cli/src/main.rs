@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod context;
 mod escape;
+mod findings;
 mod output;
 mod time;
 
@@ -54,15 +55,20 @@ fn main() -> ExitCode {
     };
     let mut context = Context::new(cli.vault, if cli.json { Format::Json } else { Format::Text });
     let outcome = cli.command.run(&mut context);
-    let statuses = [outcome, context.close()].map(report);
+    let tool = context.invocation();
+    let statuses = [outcome, context.close()].map(|outcome| report(outcome, &tool));
     statuses.into_iter().flatten().min().map_or(ExitCode::SUCCESS, ExitCode::from)
 }
 
 /// Prints a failure, and returns its exit status.
-fn report(outcome: anyhow::Result<()>) -> Option<u8> {
+fn report(outcome: anyhow::Result<()>, tool: &str) -> Option<u8> {
     let error = outcome.err().filter(|error| !error.is::<PipeClosed>())?;
     note(format_args!("error: {error:#}"));
     let kind = error.downcast_ref().map(playervault::Error::kind);
+    if kind == Some(ErrorKind::Corrupt) {
+        note(format_args!("To see all the damage: {tool} verify"));
+        findings::note_salvage(tool);
+    }
     Some(if error.is::<NotFound>() || kind == Some(ErrorKind::NotFound) {
         NOT_FOUND
     } else {

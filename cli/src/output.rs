@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, StdoutLock, Write};
+use std::time::Duration;
 
 use anyhow::Result;
 use comfy_table::{ColumnConstraint, Table, Width, presets};
@@ -44,6 +45,14 @@ impl Output {
 
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
         self.line(&serde_json::to_string(value)?)
+    }
+
+    /// Prints what a command did: `value` as JSON, or else `text`.
+    pub fn outcome(&mut self, value: &impl Serialize, text: impl Display) -> Result<()> {
+        match self.format {
+            Format::Json => self.json(value),
+            Format::Text => self.line(&text.to_string()),
+        }
     }
 
     /// Prints each page as it comes. Columns only ever widen, so that pages line up.
@@ -103,4 +112,21 @@ pub fn progress(doing: &'static str, total: Option<u64>) -> ProgressBar {
     };
     let style = ProgressStyle::with_template(template).expect("the templates are valid");
     bar.with_style(style).with_message(doing).with_finish(ProgressFinish::AndClear)
+}
+
+/// Runs work that cannot say how far it is, with a spinner if standard error is a terminal.
+pub fn working<T>(doing: &'static str, work: impl FnOnce() -> T) -> T {
+    let style = ProgressStyle::with_template("{spinner} {msg} {elapsed}");
+    let spinner = ProgressBar::new_spinner()
+        .with_style(style.expect("the template is valid"))
+        .with_message(doing);
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    let outcome = work();
+    spinner.finish_and_clear();
+    outcome
+}
+
+/// `number` with `noun`, in the plural where that is due.
+pub fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

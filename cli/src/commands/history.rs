@@ -47,6 +47,7 @@ struct Listed {
     causes: Vec<String>,
     deleted: bool,
     size: u64,
+    pinned: bool,
     actor: Option<String>,
     reason: Option<String>,
 }
@@ -59,6 +60,7 @@ impl From<&KeyInfo> for Listed {
             causes: info.causes().iter().map(|cause| cause.to_string()).collect(),
             deleted: info.is_deleted(),
             size: info.size(),
+            pinned: info.is_pinned(),
             actor: info.admin().map(|note| note.actor.clone()),
             reason: info.admin().and_then(|note| note.reason.clone()),
         }
@@ -66,7 +68,7 @@ impl From<&KeyInfo> for Listed {
 }
 
 impl Row for Listed {
-    const HEADER: &[&str] = &["VERSION", "TIME", "CAUSES", "SIZE", "ACTOR", "REASON"];
+    const HEADER: &[&str] = &["VERSION", "TIME", "CAUSES", "SIZE", "PINNED", "ACTOR", "REASON"];
 
     fn cells(&self) -> Vec<String> {
         vec![
@@ -74,6 +76,7 @@ impl Row for Listed {
             self.time.clone(),
             self.causes.join(","),
             if self.deleted { "deleted".into() } else { HumanBytes(self.size).to_string() },
+            if self.pinned { "yes".into() } else { String::new() },
             self.actor.clone().unwrap_or_default(),
             self.reason.clone().unwrap_or_default(),
         ]

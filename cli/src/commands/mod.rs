@@ -1,15 +1,20 @@
 //! One file for each command.
 
+mod backup;
+mod compact;
 mod diff;
 mod export;
 mod get;
 mod history;
 mod import;
 mod keys;
+mod pin;
 mod remove;
 mod restore;
+mod salvage;
 mod set;
 mod stores;
+mod verify;
 
 use crate::context::Context;
 
@@ -33,10 +38,22 @@ pub enum Command {
     Diff(diff::Diff),
     /// Write an earlier value as a new version
     Restore(restore::Restore),
+    /// Keep a version for good, whatever the retention
+    Pin(pin::Pin),
+    /// Leave a pinned version to retention again
+    Unpin(pin::Pin),
     /// Write many keys from JSON Lines, a JSON array or a folder
     Import(import::Import),
     /// Print a store's current values as JSON Lines
     Export(export::Export),
+    /// Check all of the vault, change nothing, and name what is damaged
+    Verify,
+    /// Copy all that can be read into a new vault, and list what was lost
+    Salvage(salvage::Salvage),
+    /// Drop the versions that retention no longer keeps, and free the space
+    Compact(compact::Compact),
+    /// Copy the vault with its history, pins and receipts
+    Backup(backup::Backup),
 }
 
 impl Command {
@@ -50,8 +67,14 @@ impl Command {
             Self::History(command) => command.run(context),
             Self::Diff(command) => command.run(context),
             Self::Restore(command) => command.run(context),
+            Self::Pin(command) => command.pin(context),
+            Self::Unpin(command) => command.unpin(context),
             Self::Import(command) => command.run(context),
             Self::Export(command) => command.run(context),
+            Self::Verify => verify::run(context),
+            Self::Salvage(command) => command.run(context),
+            Self::Compact(command) => command.run(context),
+            Self::Backup(command) => command.run(context),
         }
     }
 }

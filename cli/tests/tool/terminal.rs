@@ -36,6 +36,24 @@ fn players_text_never_reaches_the_terminal_raw() {
 }
 
 #[test]
+fn nor_does_the_name_of_a_damaged_key() {
+    let tool = Sandbox::new();
+    tool.set(&format!("P '{HAZARDS}'"), "\"silver\"");
+    tool.flip("pvlog", "silver");
+    for format in ["", "--json"] {
+        for (status, line) in [
+            (1, "verify".into()),
+            (0, format!("salvage new{format}")),
+            (1, format!("backup copy{format}")),
+        ] {
+            let Printed { out, err } = tool.run(status, &format!("{format} {line}"), "");
+            assert!(out.contains("1b"), "{line}: {out:?}");
+            assert!(!(out + &err).contains(|c| HAZARDS.contains(c)), "{line}");
+        }
+    }
+}
+
+#[test]
 fn a_closed_pipe_ends_quietly() {
     let tool = Sandbox::new();
     tool.set("P k", &json!("x".repeat(100_000)).to_string());
