@@ -5,6 +5,8 @@
 mod locks;
 mod players;
 mod receipts;
+mod retention;
 mod retries;
 mod stores;
 mod support;
+mod upkeep;

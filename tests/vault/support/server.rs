@@ -11,7 +11,7 @@ use playervault::{
 };
 use tempfile::TempDir;
 
-use super::{ADA, ADA_KEY, Finish, HOUR, MILLISECOND, PATIENCE, Save, await_hits, game};
+use super::{ADA, ADA_KEY, COINS, Finish, HOUR, MILLISECOND, PATIENCE, Save, await_hits, game};
 
 /// How often a request is tried under [`settings`].
 pub const ATTEMPTS: usize = 3;
@@ -86,9 +86,18 @@ impl Server {
 
     /// Closes the storage and opens it again. Sessions, locks and neighbours must be gone.
     pub fn restart(self) -> Self {
-        let (directory, clock) = (self.directory.clone(), self.clock.clone());
-        drop(self);
-        Self::open(settings(), directory, clock)
+        let clock = self.clock.clone();
+        Self::on(self.stop(), &clock)
+    }
+
+    /// Closes the storage and hands over its files. The same must be gone as for a restart.
+    pub fn stop(self) -> Arc<TempDir> {
+        self.directory.clone()
+    }
+
+    /// A server on files that are already there.
+    pub fn on(directory: impl Into<Arc<TempDir>>, clock: &ManualClock) -> Self {
+        Self::open(settings(), directory.into(), clock.clone())
     }
 
     /// Stops without another word to storage, so that its locks and its lease stay behind.
@@ -218,6 +227,21 @@ impl Server {
     #[track_caller]
     pub fn store_coins(&self, coins: u64) {
         self.players.store().set(ADA_KEY, &Save { coins, ..Save::default() }).done();
+    }
+
+    /// Changes Ada's coins, and lets `time` pass, at whose end they are autosaved.
+    #[track_caller]
+    pub fn autosave(&self, ada: &Session, coins: u64, time: Duration) {
+        ada.set(COINS, coins).unwrap();
+        self.pass(time);
+        assert_eq!(self.saved_coins(), Some(coins));
+    }
+
+    /// Compacts, and gives the numbers of the versions of `key` that are left.
+    #[track_caller]
+    pub fn kept(&self, store: &Store, key: &str) -> Vec<u64> {
+        self.vault.compact().done();
+        history(store, key).iter().map(KeyInfo::version).collect()
     }
 
     pub fn events(&self) -> Vec<EventKind> {

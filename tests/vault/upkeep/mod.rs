@@ -1,0 +1,5 @@
+//! Backups, and salvage after damage to real files.
+
+mod backup;
+mod damage;
+mod ledger;
