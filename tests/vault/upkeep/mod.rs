@@ -3,3 +3,6 @@
 mod backup;
 mod damage;
 mod ledger;
+mod lost_files;
+mod lost_policy;
+mod lost_receipts;
