@@ -7,8 +7,10 @@ use crate::backend::{Findings, embedded};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Clock, Host};
 use crate::players::receipts::mend::mend_ledger;
+use crate::record::{Address, Reserved, Retention};
 use crate::store::Vault;
 use crate::store::requests::{Class, Keys};
+use crate::value::Limits;
 
 /// As [`Vault::verify`], for a vault that is not open. It changes none of its files.
 ///
@@ -30,21 +32,28 @@ pub fn salvage(directory: impl AsRef<Path>, new_directory: impl AsRef<Path>) -> 
     let new_directory = new_directory.as_ref();
     let findings =
         embedded::salvage(directory.as_ref(), new_directory, &Host::new(Clock::system()))?;
-    if findings.has_unknown_losses || findings.losses.iter().any(|loss| loss.versions().is_none()) {
-        mend(new_directory).map_err(|error| {
+    let entries = findings.losses.iter().filter(|loss| loss.versions().is_none());
+    let lost: Vec<_> = entries.map(|loss| loss.address.clone()).collect();
+    if findings.has_unknown_losses || !lost.is_empty() {
+        mend(new_directory, lost).map_err(|error| {
             error.about(format_args!(
-                "the ledger in {new_directory:?} was not mended; delete it and salvage again"
+                "the vault in {new_directory:?} was not mended; delete it and salvage again"
             ))
         })?;
     }
     Ok(findings)
 }
 
-fn mend(directory: &Path) -> Result<()> {
-    let vault = Vault::builder().open_existing(directory)?;
+/// Makes up for the vault's own entries that are `lost`.
+fn mend(directory: &Path, lost: Vec<Address>) -> Result<()> {
+    let vault = Vault::builder().limits(Limits::MAX).open_existing(directory)?;
+    for policy in lost.iter().filter(|address| address.is_in(Reserved::Retention)) {
+        // It may have kept more than the default would.
+        vault.store(policy.key())?.set_retention(Retention::everything()).wait()?;
+    }
     let mended = vault
         .client()
-        .request(Keys::new(), Class::Normal, |turn| async move { mend_ledger(&turn).await });
+        .request(Keys::new(), Class::Normal, |turn| async move { mend_ledger(&turn, &lost).await });
     mended.wait().and(
         vault
             .shutdown(Duration::from_secs(30))

@@ -30,6 +30,8 @@ pub struct Compacted {
     pub bytes_after: u64,
     /// Versions that were thinned or had expired.
     pub versions_dropped: u64,
+    /// Whether it met a value that is lost, which `verify` then names.
+    pub met_losses: bool,
 }
 
 /// What a reading of a whole vault found.

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::args::{WriteArgs, unrecorded};
 use crate::context::Context;
-use crate::output::{count, working};
+use crate::output::{count, note, working};
 
 #[derive(clap::Args)]
 #[command(mut_arg("reason", unrecorded))]
@@ -23,8 +23,11 @@ struct Done {
 
 impl Compact {
     pub fn run(self, context: &mut Context) -> Result<()> {
-        let Compacted { versions_dropped, bytes_before, bytes_after, .. } =
+        let Compacted { versions_dropped, bytes_before, bytes_after, met_losses, .. } =
             working("Compacting", || anyhow::Ok(context.vault()?.compact().wait()?))?;
+        if met_losses {
+            note("Some values are damaged; `verify` lists them.");
+        }
         context.out.outcome(
             &Done { versions_dropped, bytes_before, bytes_after },
             format_args!(

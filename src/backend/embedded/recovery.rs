@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::archive::{Archive, Manifest, Manifests, Packs, is_archive_file};
-use super::disk::{Disk, Space, UNFINISHED, io_error};
+use super::disk::{Disk, RESERVE_FILE, Space, UNFINISHED, io_error};
 use super::format::decode;
 use super::index::{ColdHome, Durable, Index, IndexSite, SavedUse, is_index_file};
 use super::log::{self, Appender, FIRST_SEGMENT, Flaws, Position, Scanned, Segments, is_log_file};
@@ -99,7 +99,11 @@ impl Site {
             // It only wastes space if this fails.
             let _ = self.disk.remove(leftover);
         }
-        if !names.iter().any(|name| is_vault_file(name) || is_index_file(name)) {
+        // Any of these shows that there was a log, and an empty one must not take its place.
+        if !names
+            .iter()
+            .any(|name| is_vault_file(name) || is_index_file(name) || name == RESERVE_FILE)
+        {
             Segments::create(
                 self.disk.clone(),
                 host.random.id(),

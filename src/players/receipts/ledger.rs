@@ -1,27 +1,20 @@
 //! Every receipt ever recorded, in plain entries outside the players' restorable values.
 //!
-//! | reserved store | key | value |
-//! |---|---|---|
-//! | receipts | receipt id | the receipt, its store and its number |
-//! | ledger | store, user id, slot, number | receipt id |
-//! | ledger ends | store, user id, slot | the last number |
-//!
-//! One commit writes all three. Whether an entry is delivered is not kept here but in the
-//! ledger position of the player's version, so it is saved and restored with the goods.
-
-use bytes::Bytes;
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+//! Whether a receipt is delivered is not kept here but in the ledger position of the player's
+//! version, so it is saved and restored with the goods.
 
 use super::Receipt;
-use crate::backend::{Fetch, Lifetime, Mutation, PlainEntry, Write};
-use crate::error::{Error, ErrorKind, Result};
+use super::entries::{
+    Place, Stored, UNKNOWN_PRODUCT, damaged, decode, end_address, numbered_address, player_key,
+    put, user_key,
+};
+use crate::backend::{Fetch, PlainEntry, Write};
+use crate::error::{Error, Result};
 use crate::host::Time;
 use crate::players::Player;
-use crate::record::{Address, GLOBAL_SCOPE, LedgerPosition, Reserved, Revision, UserId};
+use crate::record::{Address, GLOBAL_SCOPE, LedgerPosition, Reserved, Revision};
 use crate::store::Paging;
 use crate::store::requests::{Conflicts, Storage};
-use crate::value::Document;
 
 /// A receipt with its place in the ledger.
 #[derive(Clone, Debug)]
@@ -33,126 +26,43 @@ pub(crate) struct Recorded {
     pub(crate) time: Time,
 }
 
-/// The stored form, as MessagePack with named fields.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Stored {
-    store: String,
-    user: UserId,
-    slot: Option<String>,
-    number: u64,
-    product: String,
-    quantity: u32,
-    source: Option<String>,
-    payload: Option<Bytes>,
-}
-
-/// A receipt's number in one player's ledger.
-pub(super) struct Place {
-    pub(super) store: String,
-    pub(super) player: Player,
-    pub(super) number: u64,
-}
-
-/// No real product has this name.
-const UNKNOWN_PRODUCT: &str = "";
-
-fn player_of(user: UserId, slot: Option<&str>) -> Player {
-    slot.map_or_else(|| Player::from(&user), |slot| Player::with_slot(&user, slot))
-}
-
-impl Place {
-    /// The place that the numbered entry at `address` is for.
-    pub(super) fn at(address: &Address) -> Option<Self> {
-        let [store, user, slot, number] = address.key().split('\0').collect::<Vec<_>>()[..] else {
-            return None;
-        };
-        let player = player_of(user.into(), Some(slot).filter(|slot| !slot.is_empty()));
-        Some(Self { store: store.into(), player, number: number.parse().ok()? })
-    }
-
-    pub(super) fn address(&self) -> Address {
-        numbered_address(&self.store, &self.player, self.number)
-    }
-}
-
-impl Stored {
-    /// Stands in for a receipt that damage has taken.
-    pub(super) fn of_unknown_product(Place { store, player, number }: &Place) -> Self {
-        Self {
-            store: store.clone(),
-            user: player.id().clone(),
-            slot: player.slot().map(str::to_owned),
-            number: *number,
-            product: UNKNOWN_PRODUCT.into(),
-            quantity: 1,
-            source: None,
-            payload: None,
-        }
-    }
-
-    pub(super) fn place(&self) -> Place {
-        let player = player_of(self.user.clone(), self.slot.as_deref());
-        Place { store: self.store.clone(), player, number: self.number }
-    }
-}
-
 impl Recorded {
+    /// Fails unless `again`, which has the same id, is the same purchase.
+    fn check_is_for(&self, store: &str, again: &Receipt) -> Result<()> {
+        let first = &self.receipt;
+        if self.number == Place::unknown().number {
+            return Err(damaged(
+                "a salvage has lost whether this id was granted; if it was not, send it under a new id",
+            ));
+        }
+        // The slot may differ: a game may send the character that is playing at the time.
+        if (&*self.store, first.player.id()) == (store, again.player.id())
+            && [&again.product, UNKNOWN_PRODUCT].contains(&&*first.product)
+        {
+            return Ok(());
+        }
+        Err(Error::invalid(format_args!(
+            "the id already belongs to product {:?} for {}",
+            first.product,
+            self.address()
+        )))
+    }
+
     /// The record that the goods go to.
     pub(crate) fn address(&self) -> Address {
         Address::new(&self.store, GLOBAL_SCOPE, &self.receipt.player.key())
     }
 }
 
-/// What the keys of all a user's characters start with.
-fn user_key(store: &str, user: &UserId) -> String {
-    format!("{store}\0{user}\0")
-}
-
-fn player_key(store: &str, player: &Player) -> String {
-    format!("{}{}\0", user_key(store, player.id()), player.slot().unwrap_or_default())
-}
-
-/// Receipts for one player queue on this address, apart from the player's own queue.
-pub(super) fn end_address(store: &str, player: &Player) -> Address {
-    Reserved::LedgerEnds.address(&player_key(store, player))
-}
-
-fn numbered_address(store: &str, player: &Player, number: u64) -> Address {
-    Reserved::Ledger.address(&format!("{}{number:020}", player_key(store, player)))
-}
-
-fn damaged(what: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Corrupt, format_args!("the ledger is damaged: {what}"))
-}
-
-pub(super) fn decode<T: DeserializeOwned>(entry: &PlainEntry) -> Result<T> {
-    rmp_serde::from_slice(&entry.value).map_err(damaged)
-}
-
-pub(super) fn put(address: Address, revision: Revision, value: &impl Serialize) -> Result<Write> {
-    let value = rmp_serde::to_vec_named(value).map_err(Error::invalid)?.into();
-    Ok(Write::entry(
-        address,
-        Some(revision),
-        Mutation::PutEntry { value, lifetime: Lifetime::Forever },
-    ))
-}
-
 pub(crate) async fn find(storage: &Storage, id: &str) -> Result<Option<Recorded>> {
-    let Some(entry) = storage.read_entry(&Reserved::Receipts.address(id)).await? else {
-        return Ok(None);
-    };
-    let Stored { store, user, slot, number, product, quantity, source, payload } = decode(&entry)?;
-    let player = player_of(user, slot.as_deref());
-    let receipt = Receipt {
-        id: id.to_owned(),
-        player,
-        product,
-        quantity,
-        source,
-        payload: payload.map(Document::trusted),
-    };
-    Ok(Some(Recorded { receipt, store, number, time: entry.time }))
+    let entry = storage.read_entry(&Reserved::Receipts.address(id)).await?;
+    entry.map(|entry| recorded(id, &entry)).transpose()
+}
+
+fn recorded(id: &str, entry: &PlainEntry) -> Result<Recorded> {
+    let stored: Stored = decode(entry)?;
+    let Place { store, number, .. } = stored.place();
+    Ok(Recorded { receipt: stored.into_receipt(id), store, number, time: entry.time })
 }
 
 /// The receipt that a numbered entry names.
@@ -171,55 +81,56 @@ pub(super) async fn end(storage: &Storage, address: &Address) -> Result<(u64, Re
 
 /// Binds the receipt's id to its user and product for good, or finds that this was done.
 pub(super) async fn record(storage: &Storage, store: &str, receipt: &Receipt) -> Result<Recorded> {
-    let Receipt { id, player, product, quantity, source, payload } = receipt;
-    let end_address = end_address(store, player);
+    let address = Reserved::Receipts.address(&receipt.id);
     let mut conflicts = Conflicts::default();
     loop {
-        if let Some(known) = find(storage, id).await? {
-            let first = &known.receipt;
-            // The slot may differ: a game may send the character that is playing at the time.
-            if (&*known.store, first.player.id()) != (store, player.id())
-                || ![product, UNKNOWN_PRODUCT].contains(&&*first.product)
-            {
-                return Err(Error::invalid(format_args!(
-                    "the id already belongs to product {:?} for {}",
-                    first.product,
-                    known.address()
-                )));
+        let entry = storage.read_entry(&address).await?;
+        let (place, mut writes) = match &entry {
+            None => next_place(storage, store, receipt).await?,
+            Some(entry) => {
+                let known = recorded(&receipt.id, entry)?;
+                known.check_is_for(store, receipt)?;
+                if known.receipt.product != UNKNOWN_PRODUCT {
+                    return Ok(known);
+                }
+                (
+                    Place {
+                        store: known.store,
+                        player: known.receipt.player,
+                        number: known.number,
+                    },
+                    Vec::new(),
+                )
             }
-            return Ok(known);
-        }
-        let (last, revision) = end(storage, &end_address).await?;
-        // After a salvage, the record may have goods whose entries are all gone.
-        let record = Address::new(store, GLOBAL_SCOPE, &player.key());
-        let number = last.max(saved_position(storage, &record).await?.highest()) + 1;
-        let stored = Stored {
-            store: store.to_owned(),
-            user: player.id().clone(),
-            slot: player.slot().map(str::to_owned),
-            number,
-            product: product.clone(),
-            quantity: *quantity,
-            source: source.clone(),
-            payload: payload.as_ref().map(|payload| payload.bytes().clone()),
         };
-        let writes = vec![
-            put(Reserved::Receipts.address(id), Revision::ABSENT, &stored)?,
-            put(numbered_address(store, player, number), Revision::ABSENT, id)?,
-            put(end_address.clone(), revision, &number)?,
-        ];
-        match storage.commit(writes).await? {
-            Some(applied) => {
-                return Ok(Recorded {
-                    receipt: receipt.clone(),
-                    store: stored.store,
-                    number,
-                    time: applied.time,
-                });
-            }
-            None => conflicts.count()?,
+        let revision = entry.map_or(Revision::ABSENT, |entry| entry.revision);
+        writes.insert(0, put(address.clone(), revision, &Stored::of(receipt, &place))?);
+        if let Some(applied) = storage.commit(writes).await? {
+            let Place { store, player, number } = place;
+            let receipt = Receipt { player, ..receipt.clone() };
+            return Ok(Recorded { receipt, store, number, time: applied.time });
         }
+        conflicts.count()?;
     }
+}
+
+/// The place after the last in the player's ledger, and the writes that take it for `receipt`.
+async fn next_place(
+    storage: &Storage,
+    store: &str,
+    receipt: &Receipt,
+) -> Result<(Place, Vec<Write>)> {
+    let end_address = end_address(store, &receipt.player);
+    let (last, revision) = end(storage, &end_address).await?;
+    // After a salvage, the record may have goods whose entries are all gone.
+    let record = Address::new(store, GLOBAL_SCOPE, &receipt.player.key());
+    let number = last.max(saved_position(storage, &record).await?.highest()) + 1;
+    let place = Place { store: store.to_owned(), player: receipt.player.clone(), number };
+    let writes = vec![
+        put(place.address(), Revision::ABSENT, &receipt.id)?,
+        put(end_address, revision, &number)?,
+    ];
+    Ok((place, writes))
 }
 
 /// The player's entries that `position` lacks, oldest first.
@@ -238,6 +149,8 @@ pub(in crate::players) async fn undelivered(
             entries.push(follow(storage, &numbered).await?);
         }
     }
+    // A stand-in waits for the shop to say what was bought.
+    entries.retain(|entry| entry.receipt.product != UNKNOWN_PRODUCT);
     Ok(entries)
 }
 

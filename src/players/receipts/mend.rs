@@ -1,64 +1,53 @@
 //! Makes the ledger agree with itself again after a salvage has lost some of its entries.
 //!
 //! A receipt is in three entries, and any of them may be gone. What matters is that no number is
-//! given out twice, and that an id whose goods were given is still known.
+//! given out twice, and that no id is forgotten. A lost receipt gets a stand-in, which the
+//! shop's next attempt fills in.
 
-use super::ledger::{self, Place, Stored};
-use crate::backend::{Mutation, PlainEntry, Scan, Write};
+use serde::Serialize;
+
+use super::entries::{Place, Stored, decode, end_address, put};
+use super::ledger;
+use crate::backend::{PlainEntry, Scan};
 use crate::error::Result;
 use crate::players::Player;
-use crate::record::{Address, GLOBAL_SCOPE, Reserved, Revision};
+use crate::record::{Address, Reserved, Revision};
 use crate::store::requests::Storage;
 
 const PAGE: usize = 1024;
 
-/// Nobody else may be using the vault.
-pub(crate) async fn mend_ledger(storage: &Storage) -> Result<()> {
+/// `lost` are the entries that are known to be gone. Nobody else may be using the vault.
+pub(crate) async fn mend_ledger(storage: &Storage, lost: &[Address]) -> Result<()> {
     let mut receipts = Entries::of(Reserved::Receipts);
     while let Some((address, entry)) = receipts.next(storage).await? {
-        let place = ledger::decode::<Stored>(&entry)?.place();
-        if storage.read_entry(&place.address()).await?.is_none() {
-            storage
-                .commit(vec![ledger::put(place.address(), Revision::ABSENT, &address.key())?])
-                .await?;
-        }
+        let place = decode::<Stored>(&entry)?.place();
+        put_if_absent(storage, place.address(), &address.key()).await?;
     }
     let mut numbered = Entries::of(Reserved::Ledger);
     while let Some((address, entry)) = numbered.next(storage).await? {
         if let Some(place) = Place::at(&address) {
             raise_end(storage, &place.store, &place.player, place.number).await?;
-            stand_in_for_receipt(storage, &place, &entry).await?;
+            let receipt = Reserved::Receipts.address(&decode::<String>(&entry)?);
+            put_if_absent(storage, receipt, &Stored::stand_in(&place)).await?;
         }
+    }
+    for address in lost.iter().filter(|address| address.is_in(Reserved::Receipts)) {
+        put_if_absent(storage, address.clone(), &Stored::stand_in(&Place::unknown())).await?;
     }
     Ok(())
 }
 
 async fn raise_end(storage: &Storage, store: &str, player: &Player, number: u64) -> Result<()> {
-    let address = ledger::end_address(store, player);
+    let address = end_address(store, player);
     let (last, revision) = ledger::end(storage, &address).await?;
     if last < number {
-        storage.commit(vec![ledger::put(address, revision, &number)?]).await?;
+        storage.commit(vec![put(address, revision, &number)?]).await?;
     }
     Ok(())
 }
 
-/// If the receipt is lost and its goods were given, its id must stay taken. If they were not, its
-/// place is left empty, so that the shop's next attempt records it anew.
-async fn stand_in_for_receipt(
-    storage: &Storage,
-    place: &Place,
-    numbered: &PlainEntry,
-) -> Result<()> {
-    let address = Reserved::Receipts.address(&ledger::decode::<String>(numbered)?);
-    if storage.read_entry(&address).await?.is_some() {
-        return Ok(());
-    }
-    let record = Address::new(&place.store, GLOBAL_SCOPE, &place.player.key());
-    let write = match ledger::saved_position(storage, &record).await?.contains(place.number) {
-        true => ledger::put(address, Revision::ABSENT, &Stored::of_unknown_product(place))?,
-        false => Write::entry(place.address(), None, Mutation::DeleteEntry),
-    };
-    storage.commit(vec![write]).await.map(drop)
+async fn put_if_absent(storage: &Storage, address: Address, value: &impl Serialize) -> Result<()> {
+    storage.commit(vec![put(address, Revision::ABSENT, value)?]).await.map(drop)
 }
 
 /// Goes through a reserved store.

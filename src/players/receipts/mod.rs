@@ -1,5 +1,6 @@
 //! Purchases: each is recorded in the ledger first, and then delivered exactly once.
 
+mod entries;
 pub(crate) mod ledger;
 pub(crate) mod mend;
 mod receipt;
@@ -29,7 +30,7 @@ impl Players {
             receipt.player.address_in(&self.store)?;
             Ticket::take(
                 &roster.client,
-                [ledger::end_address(&roster.store, &receipt.player)].into(),
+                [entries::end_address(&roster.store, &receipt.player)].into(),
                 Class::Normal,
             )
         };

@@ -25,7 +25,13 @@ fn assert_given_once(server: &Server) {
 
 #[test]
 fn it_is_not_granted_twice_if_its_numbered_entry_is_lost_too() {
-    assert_given_once(&salvaged_without(&["receipts", "ledger"]));
+    let server = salvaged_without(&["receipts", "ledger"]);
+    let ada = server.join(ADA);
+    let refusal = server.players.process_receipt(coin_pack("a")).failure();
+    assert!(refusal.reason.to_string().contains("lost whether this id was granted"), "{refusal}");
+    assert_eq!(coins(&ada), 100);
+    server.players.process_receipt(coin_pack("b")).done();
+    assert_eq!(coins(&ada), 200);
 }
 
 #[test]

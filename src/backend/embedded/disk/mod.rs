@@ -16,7 +16,7 @@ pub(super) use open_files::OpenFiles;
 pub(super) use os::{FileAccess, OsDisk, sync_directory};
 pub(super) use simulated::Mount;
 pub use simulated::{Crash, SimulatedDisk};
-pub(super) use space::{Sizes, Space};
+pub(super) use space::{RESERVE_FILE, Sizes, Space};
 
 use super::corrupt;
 use crate::error::{Error, ErrorKind, Result};

@@ -12,7 +12,7 @@ use super::super::Settings;
 use super::{Disk, io_error, is_full};
 use crate::error::{ErrorKind, Result};
 
-const RESERVE_FILE: &str = "reserve";
+pub(in super::super) const RESERVE_FILE: &str = "reserve";
 
 /// The size of some files in all, and of the largest of them.
 #[derive(Clone, Copy, Default)]

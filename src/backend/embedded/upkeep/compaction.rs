@@ -59,7 +59,12 @@ impl Keeper {
         if let Some(loss) = audit.findings.losses.first() {
             tracing::error!(%loss, "compaction met damaged data; `verify` lists all of it");
         }
-        Ok(Compacted { bytes_before, bytes_after: size(), versions_dropped })
+        Ok(Compacted {
+            bytes_before,
+            bytes_after: size(),
+            versions_dropped,
+            met_losses: !audit.findings.losses.is_empty(),
+        })
     }
 
     /// The segment up to which there is room to compact in one pass. That is one segment at least.

@@ -1,0 +1,131 @@
+//! The three plain entries in which the ledger stores a receipt. One commit writes them all.
+//!
+//! | reserved store | key | value |
+//! |---|---|---|
+//! | receipts | receipt id | the receipt, its store and its number |
+//! | ledger | store, user id, slot, number | receipt id |
+//! | ledger ends | store, user id, slot | the last number |
+
+use bytes::Bytes;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::Receipt;
+use crate::backend::{Lifetime, Mutation, PlainEntry, Write};
+use crate::error::{Error, ErrorKind, Result};
+use crate::players::Player;
+use crate::record::{Address, Reserved, Revision, UserId};
+use crate::value::Document;
+
+/// The stored form, as MessagePack with named fields.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Stored {
+    store: String,
+    user: UserId,
+    slot: Option<String>,
+    number: u64,
+    product: String,
+    quantity: u32,
+    source: Option<String>,
+    payload: Option<Bytes>,
+}
+
+/// A receipt's number in one player's ledger.
+pub(super) struct Place {
+    pub(super) store: String,
+    pub(super) player: Player,
+    pub(super) number: u64,
+}
+
+/// No real product has this name.
+pub(super) const UNKNOWN_PRODUCT: &str = "";
+
+fn player_of(user: UserId, slot: Option<&str>) -> Player {
+    slot.map_or_else(|| Player::from(&user), |slot| Player::with_slot(&user, slot))
+}
+
+impl Place {
+    /// For an id of which nothing else is left. No real number is 0.
+    pub(super) fn unknown() -> Self {
+        Self { store: String::new(), player: Player::from(0), number: 0 }
+    }
+
+    /// The place that the numbered entry at `address` is for.
+    pub(super) fn at(address: &Address) -> Option<Self> {
+        let [store, user, slot, number] = address.key().split('\0').collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let player = player_of(user.into(), Some(slot).filter(|slot| !slot.is_empty()));
+        Some(Self { store: store.into(), player, number: number.parse().ok()? })
+    }
+
+    pub(super) fn address(&self) -> Address {
+        numbered_address(&self.store, &self.player, self.number)
+    }
+}
+
+impl Stored {
+    pub(super) fn of(receipt: &Receipt, Place { store, player, number }: &Place) -> Self {
+        Self {
+            store: store.clone(),
+            user: player.id().clone(),
+            slot: player.slot().map(str::to_owned),
+            number: *number,
+            product: receipt.product.clone(),
+            quantity: receipt.quantity,
+            source: receipt.source.clone(),
+            payload: receipt.payload.as_ref().map(|payload| payload.bytes().clone()),
+        }
+    }
+
+    /// For a receipt that damage has taken.
+    pub(super) fn stand_in(place: &Place) -> Self {
+        Self::of(&Receipt::new("", place.player.clone(), UNKNOWN_PRODUCT), place)
+    }
+
+    pub(super) fn into_receipt(self, id: &str) -> Receipt {
+        let Self { user, slot, product, quantity, source, payload, .. } = self;
+        let (player, payload) = (player_of(user, slot.as_deref()), payload.map(Document::trusted));
+        Receipt { id: id.to_owned(), player, product, quantity, source, payload }
+    }
+
+    pub(super) fn place(&self) -> Place {
+        let player = player_of(self.user.clone(), self.slot.as_deref());
+        Place { store: self.store.clone(), player, number: self.number }
+    }
+}
+
+/// What the keys of all a user's characters start with.
+pub(super) fn user_key(store: &str, user: &UserId) -> String {
+    format!("{store}\0{user}\0")
+}
+
+pub(super) fn player_key(store: &str, player: &Player) -> String {
+    format!("{}{}\0", user_key(store, player.id()), player.slot().unwrap_or_default())
+}
+
+/// Receipts for one player queue on this address, apart from the player's own queue.
+pub(super) fn end_address(store: &str, player: &Player) -> Address {
+    Reserved::LedgerEnds.address(&player_key(store, player))
+}
+
+pub(super) fn numbered_address(store: &str, player: &Player, number: u64) -> Address {
+    Reserved::Ledger.address(&format!("{}{number:020}", player_key(store, player)))
+}
+
+pub(super) fn damaged(what: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Corrupt, format_args!("the ledger is damaged: {what}"))
+}
+
+pub(super) fn decode<T: DeserializeOwned>(entry: &PlainEntry) -> Result<T> {
+    rmp_serde::from_slice(&entry.value).map_err(damaged)
+}
+
+pub(super) fn put(address: Address, revision: Revision, value: &impl Serialize) -> Result<Write> {
+    let value = rmp_serde::to_vec_named(value).map_err(Error::invalid)?.into();
+    Ok(Write::entry(
+        address,
+        Some(revision),
+        Mutation::PutEntry { value, lifetime: Lifetime::Forever },
+    ))
+}
