@@ -7,7 +7,7 @@ use crate::backend::{Findings, embedded};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Clock, Host};
 use crate::players::receipts::mend::mend_ledger;
-use crate::record::{Address, Reserved, Retention};
+use crate::record::{Reserved, Retention};
 use crate::store::Vault;
 use crate::store::requests::{Class, Keys};
 use crate::value::Limits;
@@ -23,30 +23,26 @@ pub fn verify(directory: impl AsRef<Path>) -> Result<Findings> {
 /// Copies all that can be read of the vault in `directory` into `new_directory`, which must be
 /// missing or empty, and lists what was lost. It changes none of the old files.
 ///
-/// In the new vault, a key whose current value was lost has its newest readable version. A player
-/// then gets the purchases since that version again.
+/// In the new vault, a key whose current value was lost is restored to its newest readable version.
+/// A player then gets the purchases since that version again.
 ///
 /// # Errors
 /// `InUse` while the vault is open. Damage is no error, but is in the [`Findings`].
 pub fn salvage(directory: impl AsRef<Path>, new_directory: impl AsRef<Path>) -> Result<Findings> {
-    let new_directory = new_directory.as_ref();
-    let findings =
-        embedded::salvage(directory.as_ref(), new_directory, &Host::new(Clock::system()))?;
-    let entries = findings.losses.iter().filter(|loss| loss.versions().is_none());
-    let lost: Vec<_> = entries.map(|loss| loss.address.clone()).collect();
-    if findings.has_unknown_losses || !lost.is_empty() {
-        mend(new_directory, lost).map_err(|error| {
-            error.about(format_args!(
-                "the vault in {new_directory:?} was not mended; delete it and salvage again"
-            ))
-        })?;
-    }
-    Ok(findings)
+    let (new_directory, host) = (new_directory.as_ref(), Host::new(Clock::system()));
+    embedded::salvage(directory.as_ref(), new_directory, &host, &|findings| {
+        mend(new_directory, findings)
+    })
 }
 
-/// Makes up for the vault's own entries that are `lost`.
-fn mend(directory: &Path, lost: Vec<Address>) -> Result<()> {
-    let vault = Vault::builder().limits(Limits::MAX).open_existing(directory)?;
+/// Makes up for those of the vault's own entries that are lost.
+fn mend(directory: &Path, findings: &Findings) -> Result<()> {
+    let entries = findings.losses.iter().filter(|loss| loss.versions().is_none());
+    let lost: Vec<_> = entries.map(|loss| loss.address.clone()).collect();
+    if lost.is_empty() && !findings.has_unknown_losses {
+        return Ok(());
+    }
+    let vault = Vault::builder().limits(Limits::MAX).open_incomplete_copy(directory)?;
     for policy in lost.iter().filter(|address| address.is_in(Reserved::Retention)) {
         // It may have kept more than the default would.
         vault.store(policy.key())?.set_retention(Retention::everything()).wait()?;

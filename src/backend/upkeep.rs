@@ -85,7 +85,7 @@ impl Loss {
         self.address.key()
     }
 
-    /// The versions, every one of which is lost. `None` for one of the vault's own entries.
+    /// The versions, none of which can be read. `None` for one of the vault's own entries.
     pub fn versions(&self) -> Option<RangeInclusive<u64>> {
         self.versions.clone()
     }

@@ -27,6 +27,10 @@ impl Time {
         Duration::from_micros(if earlier < self { self.0.abs_diff(earlier.0) } else { 0 })
     }
 
+    pub(crate) fn distance(self, other: Self) -> Duration {
+        self.since(other).max(other.since(self))
+    }
+
     /// The earliest moment after this one.
     pub(crate) fn next(self) -> Self {
         Self(self.0.saturating_add(1))

@@ -1,5 +1,7 @@
 //! The versions of a key that retention leaves alone.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 
 /// Every commit to a key copies its pins.
@@ -25,6 +27,11 @@ impl PinChange {
 impl Pins {
     pub(crate) fn contains(&self, version: u64) -> bool {
         self.0.binary_search(&version).is_ok()
+    }
+
+    pub(crate) fn has_any_of(&self, versions: RangeInclusive<u64>) -> bool {
+        let next = self.0.get(self.0.partition_point(|pin| pin < versions.start()));
+        next.is_some_and(|pin| versions.contains(pin))
     }
 
     pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = u64> {

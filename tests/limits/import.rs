@@ -7,7 +7,7 @@ use playervault::admin::{Import, read_value};
 use crate::support::*;
 
 /// The most text that is held for one value.
-const TEXT: usize = 8 * (LIMIT + (256 << 10));
+const TEXT: usize = 10 * (LIMIT + (256 << 10));
 
 /// `start`, and then `unit` over and over.
 fn endless(start: &'static str, unit: &str) -> impl Read + use<> {

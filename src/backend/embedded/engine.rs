@@ -14,7 +14,7 @@ use super::log::{Appender, Segments};
 use super::logged::Expiry;
 use super::publish::Publisher;
 use super::recovery::{Recovered, Site};
-use super::upkeep::{Chores, Keeper};
+use super::upkeep::{Chores, Keeper, Schedule};
 use super::versions::{Reader, Versions};
 use super::{Settings, stage};
 use crate::backend::{
@@ -49,7 +49,11 @@ fn marked(info: VersionInfo, pins: &Pins) -> VersionInfo {
 }
 
 impl Engine {
-    pub(super) fn open(site: &Site, settings: Settings, host: Host) -> Result<(Arc<Self>, Keeper)> {
+    pub(super) fn open(
+        site: &Site,
+        settings: Settings,
+        host: Host,
+    ) -> Result<(Arc<Self>, Schedule)> {
         let Recovered { manifest, is_saved, archive, segments, space, appender, index } =
             site.recover(settings, &host)?;
         let revision_at_open = index.last_revision();
@@ -69,9 +73,7 @@ impl Engine {
             last_revision: AtomicU64::new(revision_at_open.0),
             revision_at_open,
         });
-        let mut keeper = Keeper::new(engine.clone(), manifest, is_saved);
-        keeper.look_at_the_clock();
-        Ok((engine, keeper))
+        Ok((engine.clone(), Schedule::new(Keeper::new(engine, manifest, is_saved))))
     }
 
     pub(super) fn is_live(&self, entry: &EntryHead) -> bool {

@@ -76,12 +76,17 @@ impl Salt {
 
     /// What is before the checksum that ends `sealed`, if that matches.
     pub(super) fn unseal(self, offset: u32, sealed: &[u8]) -> Option<&[u8]> {
-        let (content, checksum) = sealed.split_last_chunk()?;
+        let (content, checksum) = sealed.split_last_chunk::<4>()?;
+        self.vouches(offset, content, checksum).then_some(content)
+    }
+
+    /// Whether the checksum of `content` starts with `check`.
+    pub(super) fn vouches(self, offset: u32, content: &[u8], check: &[u8]) -> bool {
         #[cfg(fuzzing)]
         if super::fuzzing::IGNORES_CHECKSUMS.get() {
-            return Some(content);
+            return true;
         }
-        (*checksum == self.checksum(offset, content)).then_some(content)
+        self.checksum(offset, content).starts_with(check)
     }
 }
 

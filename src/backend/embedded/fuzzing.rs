@@ -21,5 +21,5 @@ pub fn ignore_checksums(ignore: bool) {
 pub fn salvage(from: &SimulatedDisk, to: &SimulatedDisk) -> Result<Findings> {
     let site = |disk: &SimulatedDisk| Machine { disk: disk.clone(), ..Machine::new(0) }.site();
     let host = Host { clock: Clock::Manual(ManualClock::new()), random: Random::from_seed(0) };
-    inspect(site(from), Settings::CRAMPED, &host, Some(site(to).disk))
+    inspect(site(from), Settings::CRAMPED, &host, Some((site(to).disk, &|_| Ok(()))))
 }

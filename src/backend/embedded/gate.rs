@@ -95,6 +95,12 @@ impl Gate {
         self.state.lock().take_group()
     }
 
+    /// Closes, and tells the commits that are waiting that nobody will write them.
+    pub(super) fn abandon(&self) {
+        self.close();
+        self.state.lock().waiting.clear();
+    }
+
     pub(super) fn close(&self) {
         self.state.lock().closed = true;
         self.wake_writer();

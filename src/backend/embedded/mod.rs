@@ -52,7 +52,7 @@ use super::{
     Backend, Commit, Compacted, Fetch, Findings, HistoryRange, PlainEntry, RecordState, Reply,
     Scan, StoreInfo, Upkeep, Verdict, Version,
 };
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, catch_panic};
 use crate::host::{Host, Time};
 use crate::record::{Address, At, VersionInfo};
 
@@ -64,7 +64,7 @@ pub(crate) struct Embedded {
 
 struct Threads {
     writer: Option<JoinHandle<()>>,
-    keeper: Option<JoinHandle<()>>,
+    upkeep: Option<JoinHandle<()>>,
     _directory: Directory,
 }
 
@@ -83,27 +83,35 @@ impl Embedded {
     }
 
     fn open_on(site: &Site, directory: Directory, settings: Settings, host: Host) -> Result<Self> {
-        let (engine, keeper) = Engine::open(site, settings, host)?;
-        let threads = Threads { writer: None, keeper: None, _directory: directory };
+        let (engine, schedule) = Engine::open(site, settings, host)?;
+        let threads = Threads { writer: None, upkeep: None, _directory: directory };
         // Dropping it closes whatever has been started.
         let mut backend = Self { engine: engine.clone(), threads: Mutex::new(Some(threads)) };
         if let Some(threads) = backend.threads.get_mut() {
-            threads.writer = Some(spawn("playervault-log", move || engine.keep_writing())?);
-            threads.keeper = Some(spawn("playervault-upkeep", move || keeper.keep_working())?);
+            let (writing, tending) = (engine.clone(), engine.clone());
+            let (write, tend) = (move || engine.keep_writing(), || schedule.keep_working());
+            threads.writer = Some(spawn("playervault-log", write, move || writing.gate.abandon())?);
+            threads.upkeep =
+                Some(spawn("playervault-upkeep", tend, move || tending.chores.close())?);
         }
         Ok(backend)
     }
 }
 
-fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
-    let thread = thread::Builder::new().name(name.into()).spawn(work);
+/// `give_up` runs if `work` panics, so that nobody is left waiting for it.
+fn spawn(
+    name: &'static str,
+    work: impl FnOnce() + Send + 'static,
+    give_up: impl FnOnce() + Send + 'static,
+) -> Result<JoinHandle<()>> {
+    let run = move || {
+        if let Err(error) = catch_panic(name, work) {
+            tracing::error!(%error, "one of the storage's threads has stopped");
+            give_up();
+        }
+    };
+    let thread = thread::Builder::new().name(name.into()).spawn(run);
     thread.map_err(|error| io_error("cannot start a thread", &error))
-}
-
-fn join(thread: Option<JoinHandle<()>>) {
-    if thread.is_some_and(|thread| thread.join().is_err()) {
-        tracing::error!("one of the storage's threads panicked");
-    }
 }
 
 impl Backend for Embedded {
@@ -149,11 +157,11 @@ impl Backend for Embedded {
 
     fn close(&self) {
         let mut threads = self.threads.lock();
-        if let Some(Threads { writer, keeper, _directory }) = threads.take() {
+        if let Some(Threads { writer, upkeep, _directory }) = threads.take() {
             self.engine.chores.close();
-            join(keeper);
+            let _ = upkeep.map(JoinHandle::join);
             self.engine.gate.close();
-            join(writer);
+            let _ = writer.map(JoinHandle::join);
             self.engine.finish();
         }
     }

@@ -59,9 +59,9 @@ impl Site {
     }
 
     /// It changes nothing, and goes on past damage.
-    pub(super) fn find(&self, host: &Host) -> Result<Found> {
+    pub(super) fn find(&self, settings: Settings, host: &Host) -> Result<Found> {
         let names = self.disk.names()?;
-        if names.iter().any(|name| name == INCOMPLETE_FILE) {
+        if !settings.opens_incomplete_copy && names.iter().any(|name| name == INCOMPLETE_FILE) {
             let message = "it is a backup or a salvage that was not finished; make it again";
             return Err(Error::new(ErrorKind::Incompatible, message));
         }
@@ -111,7 +111,8 @@ impl Site {
                 host.random.clone(),
             )?;
         }
-        let Found { manifest, is_saved, archive, segments, mut flaws } = self.find(host)?;
+        let Found { manifest, is_saved, archive, segments, mut flaws } =
+            self.find(settings, host)?;
         flaws.damage.pop().map_or(Ok(()), Err)?;
 
         let (segments, space) =

@@ -4,6 +4,8 @@
 pub(crate) struct Settings {
     /// Memory for the current values of recently used keys.
     pub(crate) cache_bytes: u64,
+    /// For the salvage that is still working on the copy.
+    pub(crate) opens_incomplete_copy: bool,
     /// Segments grow with the vault, between these two lengths.
     pub(super) min_segment_bytes: u64,
     pub(super) max_segment_bytes: u64,
@@ -25,6 +27,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             cache_bytes: 256 << 20,
+            opens_incomplete_copy: false,
             min_segment_bytes: 1 << 20,
             max_segment_bytes: 64 << 20,
             checkpoint_bytes: 16 << 20,
@@ -54,6 +57,7 @@ impl Settings {
     /// rounds into several packs, and miss the cache.
     pub(crate) const CRAMPED: Self = Self {
         cache_bytes: 2 << 10,
+        opens_incomplete_copy: false,
         min_segment_bytes: 2 << 10,
         max_segment_bytes: 8 << 10,
         checkpoint_bytes: 4 << 10,

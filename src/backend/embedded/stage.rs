@@ -167,12 +167,12 @@ fn next_version(
         Content::Splices(splices) => Some(splices.len as u32),
         Content::Tombstone => None,
     };
-    let packed = reader.pack(&write.address, latest, &new.content)?;
+    let encoded = reader.encode(&write.address, latest, &new.content)?;
     let version = LoggedVersion {
         info: new.annotations.follow(latest.map(|latest| &latest.info), time, size),
-        form: packed.form,
+        form: encoded.form,
         previous: latest.map(|latest| latest.top.location),
         jump: latest.and_then(Latest::next_jump),
     };
-    Ok((Box::new(version), packed.body, packed.value))
+    Ok((Box::new(version), encoded.body, encoded.value))
 }

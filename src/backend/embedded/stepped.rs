@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::index::SimulatedSled;
 use super::recovery::Site;
-use super::upkeep::{Keeper, Pause};
+use super::upkeep::{Pause, Schedule};
 use super::{Embedded, Engine, Settings, SimulatedDisk};
 use crate::error::Result;
 use crate::host::Host;
@@ -21,7 +21,7 @@ pub(crate) struct Machine {
 /// Does the work of the engine's threads, when it is told to.
 pub(crate) struct Stepper {
     pub(super) engine: Arc<Engine>,
-    pub(super) keeper: Mutex<Keeper>,
+    pub(super) upkeep: Mutex<Schedule>,
 }
 
 impl Machine {
@@ -35,9 +35,13 @@ impl Machine {
     }
 
     pub(crate) fn open(&self, host: Host) -> Result<(Embedded, Stepper)> {
-        let (engine, keeper) = Engine::open(&self.site(), Settings::CRAMPED, host)?;
+        self.open_with(Settings::CRAMPED, host)
+    }
+
+    pub(super) fn open_with(&self, settings: Settings, host: Host) -> Result<(Embedded, Stepper)> {
+        let (engine, upkeep) = Engine::open(&self.site(), settings, host)?;
         let backend = Embedded { engine: engine.clone(), threads: Mutex::new(None) };
-        Ok((backend, Stepper { engine, keeper: Mutex::new(keeper) }))
+        Ok((backend, Stepper { engine, upkeep: Mutex::new(upkeep) }))
     }
 }
 
@@ -56,13 +60,13 @@ impl Stepper {
     /// Does a chore that is waiting, or a compaction that is due, and returns whether there was a
     /// chore. The other steps can be taken within `pause`.
     pub(crate) fn tend(&self, pause: Pause<'_>) -> bool {
-        self.keeper.try_lock().is_some_and(|mut keeper| keeper.step(pause))
+        self.upkeep.try_lock().is_some_and(|mut upkeep| upkeep.step(pause))
     }
 
     /// Closes the files cleanly.
     pub(crate) fn close(&self) {
         self.engine.chores.close();
-        self.keeper.lock().look_at_the_clock();
+        self.upkeep.lock().keeper.note_time_and_tidy();
         self.engine.gate.close();
         while self.write() {}
         self.engine.finish();
@@ -73,6 +77,6 @@ impl Drop for Stepper {
     /// From now on, whoever still has the backend gets errors instead of waiting for a step.
     fn drop(&mut self) {
         self.engine.chores.close();
-        self.engine.gate.close();
+        self.engine.gate.abandon();
     }
 }

@@ -92,6 +92,12 @@ impl VaultBuilder {
         self.open_embedded(directory.as_ref(), IfMissing::Fail)
     }
 
+    /// For a salvage to finish its copy, which nobody else can open yet.
+    pub(crate) fn open_incomplete_copy(mut self, directory: &Path) -> Result<Vault> {
+        self.storage.opens_incomplete_copy = true;
+        self.open_existing(directory)
+    }
+
     /// Opens a vault on a test backend, and on its clock.
     pub fn open_on(self, backend: &FaultyBackend) -> Result<Vault> {
         self.start(Host::new(backend.clock.clone()), |_| Ok(Arc::new(backend.clone())))

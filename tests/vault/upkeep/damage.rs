@@ -21,10 +21,10 @@ pub fn flip_entry(vault: &Path, kind: &str, nth: usize, part: Part) {
     let (mut bytes, prefix) = (fs::read(&log).unwrap(), format!("\u{1}{kind}\0"));
     let address =
         (0..bytes.len()).filter(|at| bytes[*at..].starts_with(prefix.as_bytes())).nth(nth);
-    // A record is two lengths, the meta part, its checksum and the value. The meta part starts
+    // A record is two lengths, their check, the meta part, its checksum and the value. The meta part starts
     // with the length of the address.
     let meta = address.unwrap() - 1;
-    let meta_len = u32::from_le_bytes(bytes[meta - 8..meta - 4].try_into().unwrap()) as usize;
+    let meta_len = u32::from_le_bytes(bytes[meta - 10..meta - 6].try_into().unwrap()) as usize;
     bytes[match part {
         Part::Key => meta + 1,
         Part::Value => meta + meta_len + 4,

@@ -12,7 +12,7 @@ use super::super::head::{EntryHead, Head, Latest, RecordHead};
 use super::super::log::Location;
 use super::super::logged::{Expiry, Form};
 use crate::host::Time;
-use crate::record::{Address, Lock, Pins, Revision, VersionInfo};
+use crate::record::{Address, Cause, Lock, Pins, Revision, VersionInfo};
 
 /// A pack's versions, and then its list of keys.
 pub(super) const DATA_FILES: Series = Series("pvpack");
@@ -44,7 +44,7 @@ impl Span {
 
 /// Where a block is: a length, that many bytes in LZ4, and a checksum.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Extent {
+pub(in super::super) struct Extent {
     pub(super) offset: u64,
     pub(super) len: u32,
 }
@@ -72,11 +72,18 @@ pub(in super::super) enum Kept {
         time: Time,
         expiry: Expiry,
         /// `None` if it was found damaged on its way here.
-        value: Option<Bytes>,
+        value: Option<EntryValue>,
     },
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
+pub(in super::super) enum EntryValue {
+    /// In both lists of keys.
+    Small(Bytes),
+    Large(Extent),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
 pub(in super::super) struct History {
     /// The newest version is always kept, since a delta in the log may rest on it.
     pub(in super::super) latest: VersionInfo,
@@ -88,7 +95,7 @@ pub(in super::super) struct History {
     pub(in super::super) runs: Vec<Run>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(in super::super) struct Mark {
     pub(in super::super) number: u64,
     pub(in super::super) time: Time,
@@ -99,6 +106,12 @@ pub(in super::super) struct Mark {
 pub(in super::super) struct Run {
     pub(in super::super) first: Mark,
     pub(in super::super) last: Mark,
+    /// `None` if they were found damaged on their way here.
+    pub(super) blocks: Option<Blocks>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Blocks {
     /// A list of [`Member`]s.
     pub(super) members: Extent,
     /// Their bodies, one after the other.
@@ -120,6 +133,24 @@ pub(in super::super) struct Stored {
     /// As in [`Member`].
     pub(in super::super) until: Option<Time>,
     pub(in super::super) body: Body,
+    /// If set, this stands for all versions up to there, of which nothing more is known.
+    pub(in super::super) lost_through: Option<Mark>,
+}
+
+impl Stored {
+    pub(in super::super) fn new(info: VersionInfo, body: Body) -> Self {
+        Self { info, until: None, body, lost_through: None }
+    }
+
+    pub(in super::super) fn lost(Mark { number, time }: Mark, last: Mark) -> Self {
+        // It may have been an admin change, so the version before must not be thinned.
+        let info = VersionInfo { number, time, causes: Cause::Admin.into(), ..Default::default() };
+        Self { lost_through: Some(last), ..Self::new(info, Body::Lost) }
+    }
+
+    pub(in super::super) fn last(&self) -> Mark {
+        self.lost_through.unwrap_or((&self.info).into())
+    }
 }
 
 impl From<&VersionInfo> for Mark {

@@ -110,6 +110,12 @@ impl Manifest {
         self.packs.values().copied().fold(Sizes::default(), Sizes::with)
     }
 
+    /// The size of the packs that `other` does not have.
+    pub(in super::super) fn bytes_not_in(&self, other: &Self) -> u64 {
+        let own = self.packs.iter().filter(|(id, _)| !other.has_pack(**id));
+        own.fold(0, |sum, (_, bytes)| sum.saturating_add(*bytes))
+    }
+
     pub(in super::super) fn packs(&self) -> impl Iterator<Item = u32> {
         self.packs.keys().copied()
     }

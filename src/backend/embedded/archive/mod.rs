@@ -10,6 +10,7 @@ mod layout;
 mod manifest;
 mod pack;
 mod pack_writer;
+mod run_writer;
 
 use std::sync::Arc;
 

@@ -12,7 +12,8 @@ use super::super::format::{self, PREAMBLE_LEN, decode, decompress};
 use super::super::{corrupt, tolerate_damage};
 use super::Archived;
 use super::layout::{
-    self, Contents, DATA_FILES, Extent, KEY_FILES, Kept, MAGIC, Member, Run, Stored, TRAILER_LEN,
+    self, Blocks, Contents, DATA_FILES, EntryValue, Extent, KEY_FILES, Kept, MAGIC, Member, Run,
+    Stored, TRAILER_LEN,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::Address;
@@ -170,13 +171,25 @@ impl<'a> Pack<'a> {
     }
 
     pub(super) fn members(self, run: &Run) -> Result<Vec<Member>> {
-        decode(&self.block(Side::Data, run.members)?)
+        decode(&self.block(Side::Data, blocks_of(run)?.members)?)
+    }
+
+    pub(in super::super) fn entry_value(self, value: EntryValue) -> Result<Bytes> {
+        match value {
+            EntryValue::Small(bytes) => Ok(bytes),
+            EntryValue::Large(extent) => self.block(Side::Data, extent),
+        }
+    }
+
+    /// Whether the file with the versions is missing or cut short, and so might yet be put back.
+    pub(in super::super) fn is_incomplete(self) -> bool {
+        self.read_contents(Side::Data).is_err()
     }
 
     /// The versions of `run`. If their values are damaged, they are `Lost` and the error says why.
     pub(in super::super) fn versions(self, run: &Run) -> Result<(Vec<Stored>, Option<Error>)> {
         let members = self.members(run)?;
-        let mut bodies = tolerate_damage(self.block(Side::Data, run.bodies))?;
+        let mut bodies = tolerate_damage(self.block(Side::Data, blocks_of(run)?.bodies))?;
         let with_body = |Member { info, until, form, body_len }| {
             let body = match &mut bodies {
                 Ok(bodies) if bodies.len() >= body_len as usize => {
@@ -185,7 +198,7 @@ impl<'a> Pack<'a> {
                 _ if info.size.is_none() => Body::Tombstone,
                 _ => Body::Lost,
             };
-            Stored { info, until, body }
+            Stored { until, ..Stored::new(info, body) }
         };
         Ok((members.into_iter().map(with_body).collect(), bodies.err()))
     }
@@ -206,6 +219,13 @@ impl<'a> Pack<'a> {
         }
         Ok(damage)
     }
+}
+
+fn blocks_of(run: &Run) -> Result<Blocks> {
+    let Run { first, last, blocks } = *run;
+    blocks.ok_or_else(|| {
+        corrupt(format_args!("versions {} to {} were found damaged", first.number, last.number))
+    })
 }
 
 fn each_or_error<T>(items: Result<impl IntoIterator<Item = T>>) -> impl Iterator<Item = Result<T>> {

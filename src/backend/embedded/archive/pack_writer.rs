@@ -2,13 +2,14 @@
 
 use std::mem;
 
+use bytes::Bytes;
 use uuid::Uuid;
 
 use super::super::Settings;
 use super::super::disk::{Disk, NewFile};
 use super::super::format::{Salt, encode, preamble};
 use super::Manifest;
-use super::layout::{self, Contents, DATA_FILES, Extent, KEY_FILES, Kept, MAGIC};
+use super::layout::{self, Contents, DATA_FILES, EntryValue, Extent, KEY_FILES, Kept, MAGIC};
 use crate::error::{Error, Result};
 use crate::record::Address;
 
@@ -71,6 +72,13 @@ impl<'a> PackWriter<'a> {
         write_block(&mut self.data, self.salt, compress(bytes))
     }
 
+    pub(in super::super) fn add_entry_value(&mut self, value: Bytes) -> Result<EntryValue> {
+        match value.len() <= self.settings.page_bytes / 16 {
+            true => Ok(EntryValue::Small(value)),
+            false => self.add_block(&value).map(EntryValue::Large),
+        }
+    }
+
     pub(in super::super) fn add_key(&mut self, address: &Address, kept: &Kept) {
         let mut encoded = Vec::with_capacity(256);
         encode(kept, &mut encoded);
@@ -79,7 +87,7 @@ impl<'a> PackWriter<'a> {
             self.close_page();
         }
         let (_, page) = self.open_page.get_or_insert_with(|| (address.clone(), Vec::new()));
-        encode(&(address, bytes::Bytes::from(encoded)), page);
+        encode(&(address, Bytes::from(encoded)), page);
         if page.len() >= self.settings.page_bytes {
             self.close_page();
         }

@@ -62,6 +62,16 @@ impl Space {
         self.settings.segment_bytes(self.vault_bytes(log))
     }
 
+    fn largest_pack(&self, log: Sizes) -> u64 {
+        let vault = self.vault_bytes(log);
+        self.settings.pack_bytes(vault).max(self.packs.lock().largest).min(vault)
+    }
+
+    /// The least with which compaction can get anywhere.
+    pub(in super::super) fn room_for_a_pack(&self, log: Sizes) -> u64 {
+        self.largest_pack(log).saturating_add(self.settings.spare_bytes)
+    }
+
     /// Free bytes outside the reserve. If the file system cannot say, it counts as roomy.
     pub(in super::super) fn available(&self) -> u64 {
         self.disk.available().unwrap_or(u64::MAX)
@@ -70,9 +80,8 @@ impl Space {
     /// Sizes the reserve for a log of these segments. The log may not grow if this fails.
     pub(in super::super) fn keep_reserve(&self, log: Sizes) -> Result<()> {
         // At its worst, compaction holds one segment's versions and two packs twice.
-        let vault = self.vault_bytes(log);
-        let pack = self.settings.pack_bytes(vault).max(self.packs.lock().largest);
-        let needed = vault.min(log.largest.saturating_add(pack.saturating_mul(2)));
+        let two_packs = self.largest_pack(log).saturating_mul(2);
+        let needed = self.vault_bytes(log).min(log.largest.saturating_add(two_packs));
         let mut reserve = self.reserve.lock();
         reserve.wanted = needed + self.settings.spare_bytes;
         let outcome = match reserve.loans {

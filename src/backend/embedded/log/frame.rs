@@ -11,8 +11,11 @@ pub(super) const SEGMENT_HEADER_LEN: u32 = 52;
 pub(super) const GROUP_MAGIC: &[u8; 4] = b"\xc1grp";
 pub(super) const GROUP_HEADER_LEN: u32 = 12;
 
-/// Two lengths and two checksums.
-const RECORD_OVERHEAD: usize = 16;
+/// Two lengths, and half a checksum of them. With that, a search through damage never believes a
+/// length and then reads megabytes to find it wrong.
+const LENGTHS_LEN: usize = 10;
+/// And two checksums.
+const RECORD_OVERHEAD: usize = LENGTHS_LEN + 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct SegmentHeader {
@@ -77,6 +80,8 @@ impl Framing {
             let (meta_start, at) = (out.len(), offset + (out.len() - start) as u32);
             let lengths = [record.meta, record.body].map(|part| (part.len() as u32).to_le_bytes());
             out.extend(lengths.as_flattened());
+            self.salt.seal(at, out, meta_start);
+            out.truncate(meta_start + LENGTHS_LEN);
             out.extend_from_slice(record.meta);
             self.salt.seal(at, out, meta_start);
             let body_start = out.len();
@@ -100,13 +105,13 @@ impl Framing {
 
     /// How many bytes of the record that starts `bytes` come before its body.
     pub(super) fn meta_end(mut bytes: &[u8]) -> Option<usize> {
-        take_len(&mut bytes)?.checked_add(12)
+        take_len(&mut bytes)?.checked_add(LENGTHS_LEN + 4)
     }
 
     /// The meta part of the record that starts `bytes`.
     pub(super) fn parse_meta<'a>(&self, offset: u32, bytes: &'a [u8]) -> Option<&'a [u8]> {
         let covered = self.salt.unseal(offset, bytes.get(..Self::meta_end(bytes)?)?)?;
-        covered.get(8..).filter(|meta| !meta.is_empty())
+        covered.get(LENGTHS_LEN..).filter(|meta| !meta.is_empty())
     }
 
     pub(super) fn parse_record<'a>(
@@ -114,9 +119,12 @@ impl Framing {
         offset: u32,
         bytes: &'a [u8],
     ) -> Option<ParsedRecord<'a>> {
-        // Lengths first: a search through damage then rarely has a checksum to compute.
         let (meta_end, body_len) = (Self::meta_end(bytes)?, take_len(&mut bytes.get(4..)?)?);
         let sealed_body = bytes.get(meta_end..)?.get(..body_len.checked_add(4)?)?;
+        let (lengths, check) = bytes.get(..LENGTHS_LEN)?.split_at(8);
+        if !self.salt.vouches(offset, lengths, check) {
+            return None;
+        }
         let len = u32::try_from(meta_end + sealed_body.len()).ok()?;
         let location = Location { start: self.position(offset), len };
         Some(ParsedRecord { meta: self.parse_meta(offset, bytes)?, sealed_body, location })

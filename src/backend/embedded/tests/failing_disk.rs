@@ -1,11 +1,15 @@
+use std::time::Duration;
+
 use futures_util::FutureExt;
 
-use super::rig::Rig;
-use crate::backend::conformance::driver::{set, value};
-use crate::backend::embedded::Crash;
-use crate::backend::{Backend, Lifetime, Mutation, Verdict, Write};
+use super::rig::{Rig, pausing};
+use super::workload::set_policy;
+use crate::backend::conformance::driver::{set, value, write};
+use crate::backend::embedded::{Crash, Settings};
+use crate::backend::{Backend, Content, Lifetime, Mutation, Verdict, Write};
 use crate::error::ErrorKind;
-use crate::record::{At, Retention};
+use crate::record::{At, LockChange, Reserved, Retention};
+use crate::value::Document;
 
 #[test]
 fn nothing_shows_before_its_sync_and_waiting_commits_share_one() {
@@ -86,12 +90,51 @@ fn on_a_full_disk_retention_can_be_shortened_and_compaction_makes_room() {
     let rig = Rig::new(1);
     let saved = fill(&rig);
     let (full, vault) = (rig.disk().used_bytes(), rig.restart(Crash::Kill));
-    let policy = Retention::default().keep_for(std::time::Duration::ZERO).encode().unwrap();
-    let put = Mutation::PutEntry { value: policy.into(), lifetime: Lifetime::Forever };
-    vault.put([Write::entry(Retention::address("Store"), None, put)]).unwrap();
+    vault.put([set_policy(&Retention::default().keep_for(Duration::ZERO))]).unwrap();
 
     assert_eq!(vault.compact().unwrap().versions_dropped, 2 * (saved - 1));
     assert!(rig.disk().used_bytes() < full / 4);
     assert_eq!(vault.get("a", At::Latest), Some(value(saved)));
     (0..100).for_each(|n| drop(vault.put([set("a", n)]).unwrap()));
+}
+
+/// Each shape takes more room in the archive than in the log, or would if runs ended too soon.
+#[test]
+fn compactions_that_find_nothing_to_drop_leave_the_room_for_one_that_does() {
+    for (record_bytes, entry_bytes, rounds) in
+        [(20_000, 0, 500), (1_000, 3_000, 100), (300, 250, 300)]
+    {
+        let mut rig = Rig::new(1);
+        rig.settings =
+            Settings { min_segment_bytes: 64 << 10, spare_bytes: 8 << 10, ..Settings::default() };
+        let (vault, mut rng) = (rig.open(), fastrand::Rng::with_seed(1));
+        let mut noise = |len| (0..len).map(|_| rng.u8(..)).collect::<Vec<_>>();
+        let mut records = [(); 4].map(|()| noise(record_bytes));
+        for (round, key) in (0..rounds).flat_map(|round| (0..4).map(move |key| (round, key))) {
+            let changed = if entry_bytes == 0 { 1 } else { record_bytes };
+            records[key][..changed].copy_from_slice(&noise(changed));
+            let record = Document::encode(serde_bytes::Bytes::new(&records[key])).unwrap();
+            let entry = Mutation::PutEntry {
+                value: noise(entry_bytes).into(),
+                lifetime: Lifetime::Forever,
+            };
+            let entry =
+                Write::entry(Reserved::Receipts.address(&format!("{key} {round}")), None, entry);
+            vault
+                .put([
+                    write(&format!("k{key}"), LockChange::Keep, Some(Content::Full(record))),
+                    entry,
+                ])
+                .unwrap();
+        }
+        let full = rig.disk().used_bytes();
+        rig.disk().set_capacity(Some(full));
+        for _ in 0..3 {
+            rig.clock.advance(Duration::from_secs(120));
+            vault.stepper.tend(&mut pausing(|| {}));
+        }
+        vault.put([set_policy(&Retention::default().keep_for(Duration::ZERO))]).unwrap();
+        assert_eq!(vault.compact().unwrap().versions_dropped, 4 * (rounds - 1), "{record_bytes}");
+        vault.put([set("a", 1)]).unwrap();
+    }
 }

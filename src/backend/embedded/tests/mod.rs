@@ -4,6 +4,7 @@ mod failing_disk;
 mod model;
 mod reopening;
 mod rig;
+mod threads;
 mod upkeep;
 mod workload;
 

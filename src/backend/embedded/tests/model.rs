@@ -9,6 +9,7 @@ use pollster::block_on;
 use crate::backend::conformance::driver::Driver;
 use crate::backend::{Content, Fetch, HistoryRange, Mutation, Order, Scan, Write};
 use crate::delta::rebuild;
+use crate::error::ErrorKind;
 use crate::host::Time;
 use crate::record::{Address, At, Cause, Causes, Lock, PinChange, Retention, VersionInfo};
 use crate::value::Document;
@@ -168,11 +169,16 @@ impl Record {
                     false,
                     "{address}, version {number} is gone"
                 );
-                ensure_eq!(
-                    read(At::Version(number)).ok().flatten(),
-                    None,
-                    "{address}, dropped version {number}"
-                );
+                // Only autosaves may lie between it and a version that stands in for it.
+                let earlier = listed.iter().rfind(|info| info.number < number);
+                let is_thinned = earlier.is_some_and(|earlier| {
+                    let between = &self.versions[earlier.number as usize..number as usize];
+                    between.iter().all(|version| version.causes == Cause::Autosave.into())
+                });
+                let answer = read(At::Version(number)).map_err(|error| error.kind());
+                let is_right =
+                    answer == Err(ErrorKind::NotFound) || (is_thinned && answer == Ok(None));
+                ensure_eq!(is_right, true, "{address}, dropped version {number} gave {answer:?}");
                 continue;
             };
             ensure_eq!(

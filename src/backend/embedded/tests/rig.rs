@@ -16,6 +16,7 @@ use crate::host::{Clock, Host, ManualClock, Random};
 pub(super) struct Rig {
     pub(super) machine: Machine,
     pub(super) clock: ManualClock,
+    pub(super) settings: Settings,
     random: Random,
 }
 
@@ -31,6 +32,7 @@ impl Rig {
         Self {
             machine: Machine::new(seed),
             clock: ManualClock::new(),
+            settings: Settings::CRAMPED,
             random: Random::from_seed(seed),
         }
     }
@@ -44,7 +46,7 @@ impl Rig {
     }
 
     pub(super) fn try_open(&self) -> Result<Opened> {
-        let (storage, stepper) = self.machine.open(self.host())?;
+        let (storage, stepper) = self.machine.open_with(self.settings, self.host())?;
         let storage = Arc::new(storage);
         let driver = Driver::with_id(storage.clone(), self.clock.clone(), self.random.id());
         Ok(Opened { driver, storage, stepper })
@@ -93,7 +95,7 @@ impl Rig {
             self.machine.site(),
             Settings::CRAMPED,
             &self.host(),
-            Some(to.machine.site().disk),
+            Some((to.machine.site().disk, &|_| Ok(()))),
         )?;
         Ok((to, findings))
     }
@@ -117,15 +119,15 @@ impl Opened {
     }
 
     pub(super) fn compact_while(&self, meanwhile: impl FnMut()) -> Result<Compacted> {
-        self.stepper.keeper.lock().compact(&mut pausing(meanwhile))
+        self.stepper.upkeep.lock().keeper.compact(&mut pausing(meanwhile))
     }
 
     pub(super) fn verify_while(&self, meanwhile: impl FnMut()) -> Result<Findings> {
-        self.stepper.keeper.lock().verify(&mut pausing(meanwhile))
+        self.stepper.upkeep.lock().keeper.verify(&mut pausing(meanwhile))
     }
 
     pub(super) fn backup_while(&self, to: &Rig, meanwhile: impl FnMut()) -> Result<Findings> {
-        self.stepper.keeper.lock().backup(to.machine.site().disk, &mut pausing(meanwhile))
+        self.stepper.upkeep.lock().keeper.backup(to.machine.site().disk, &mut pausing(meanwhile))
     }
 }
 

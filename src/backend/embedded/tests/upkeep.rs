@@ -169,3 +169,22 @@ fn a_backup_is_of_one_moment_and_one_that_was_cut_short_never_opens() {
         }
     }
 }
+
+#[test]
+fn a_version_that_is_thinned_just_after_an_expired_one_has_no_stand_in() {
+    let rig = Rig::new(1);
+    let vault = rig.open();
+    vault.put([set_policy(&Retention::default().keep_for(60 * MINUTE)), set("a", 1)]).unwrap();
+    vault.put([pin(key("a"), PinChange::Pin(1))]).unwrap();
+    let mut times = Vec::new();
+    for write in [set("a", 2), autosave("a", 3), autosave("a", 4)] {
+        rig.clock.advance(MINUTE);
+        times.push(rig.clock.now());
+        vault.put([write]).unwrap();
+    }
+    rig.clock.advance(60 * MINUTE - MINUTE / 2);
+    assert_eq!(vault.compact().unwrap().versions_dropped, 2);
+    for at in [At::Version(3), At::Time(times[1])] {
+        assert_eq!(vault.try_get("a", at).unwrap_err().kind(), ErrorKind::NotFound);
+    }
+}

@@ -1,8 +1,10 @@
 //! Collects what a survey finds, and decides which damage stops it.
 
+use super::super::versions::ValueCache;
 use super::Pause;
 use crate::backend::Findings;
 use crate::error::{Error, Result};
+use crate::record::Address;
 
 /// What to do at a hole: damage that hides which keys or versions were there.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,18 +19,26 @@ pub(super) struct Audit<'a> {
     pub(super) pause: Pause<'a>,
     pub(super) has_holes: bool,
     at_hole: AtHole,
+    /// Of the open vault, if it is open.
+    cache: Option<&'a ValueCache>,
     reported: foldhash::HashSet<String>,
 }
 
 impl<'a> Audit<'a> {
-    pub(super) fn new(at_hole: AtHole, pause: Pause<'a>) -> Self {
+    pub(super) fn new(at_hole: AtHole, cache: Option<&'a ValueCache>, pause: Pause<'a>) -> Self {
         Self {
             findings: Findings::default(),
             pause,
             has_holes: false,
             at_hole,
+            cache,
             reported: Default::default(),
         }
+    }
+
+    /// Keeps the key's next version from resting on what was found to be lost.
+    pub(super) fn distrust(&self, address: &Address) {
+        self.cache.iter().for_each(|cache| cache.distrust(address));
     }
 
     pub(super) fn damage(&mut self, error: Error) {

@@ -10,6 +10,7 @@ use super::super::index::{Index, SavedUse};
 use super::super::recovery::{Found, Site};
 use super::super::{Settings, log};
 use super::audit::{AtHole, Audit};
+use super::copy::Complete;
 use super::survey::Source;
 use crate::backend::Findings;
 use crate::error::{Error, Result};
@@ -20,11 +21,16 @@ pub(crate) fn verify_closed(path: &Path, host: &Host) -> Result<Findings> {
     inspect(directory.site(), Settings::default(), host, None)
 }
 
-pub(crate) fn salvage(path: &Path, to: &Path, host: &Host) -> Result<Findings> {
+pub(crate) fn salvage(
+    path: &Path,
+    to: &Path,
+    host: &Host,
+    complete: Complete<'_>,
+) -> Result<Findings> {
     let directory = claim(path)?;
     let named = |error: Error| error.about(format_args!("cannot salvage into {to:?}"));
     let to = directory::for_a_copy(to).map_err(named)?;
-    inspect(directory.site(), Settings::default(), host, Some(to)).map_err(named)
+    inspect(directory.site(), Settings::default(), host, Some((to, complete))).map_err(named)
 }
 
 fn claim(path: &Path) -> Result<Directory> {
@@ -37,10 +43,10 @@ pub(in super::super) fn inspect(
     site: Site,
     settings: Settings,
     host: &Host,
-    salvage_to: Option<Arc<dyn Disk>>,
+    salvage_to: Option<(Arc<dyn Disk>, Complete<'_>)>,
 ) -> Result<Findings> {
     let site = Site { disk: Arc::new(Forgiving(site.disk)), ..site };
-    let Found { manifest, archive, segments, flaws, .. } = site.find(host)?;
+    let Found { manifest, archive, segments, flaws, .. } = site.find(settings, host)?;
     let index = Index::saved(
         site.for_index(settings, host),
         &segments,
@@ -61,12 +67,14 @@ pub(in super::super) fn inspect(
     };
 
     let mut go_on = || Ok(());
-    let mut audit = Audit::new(AtHole::GoOn, &mut go_on);
+    let mut audit = Audit::new(AtHole::GoOn, None, &mut go_on);
     let is_accounted_for = flaws.lost_until.is_none_or(|until| source.witness_has_seen(until));
     flaws.damage.into_iter().try_for_each(|error| audit.hole(error, is_accounted_for))?;
     source.check_spares(&*site.disk, &mut audit)?;
     match salvage_to {
-        Some(to) => source.copy_to(to, Selection::Readable, host, &mut audit)?,
+        Some((to, complete)) => {
+            source.copy_to(to, Selection::Readable(host.clock.now()), host, &mut audit, complete)?
+        }
         None => source.check_keys(&mut audit)?,
     }
 

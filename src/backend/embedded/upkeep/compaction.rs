@@ -46,16 +46,16 @@ impl Keeper {
         };
         // From here on, the index has every pin but these.
         engine.late_pins.lock().retain(|(address, _)| engine.gate.is_claimed(address));
-        let mut audit = Audit::new(AtHole::Stop, pause);
+        let mut audit = Audit::new(AtHole::Stop, Some(&engine.versions.cache), pause);
         loop {
-            self.look_at_the_clock();
+            self.note_time_and_tidy();
             let through = self.what_fits(newest);
             versions_dropped += self.pass(through, &mut audit)?;
             if through == newest {
                 break;
             }
         }
-        self.distrust(&audit.findings);
+
         if let Some(loss) = audit.findings.losses.first() {
             tracing::error!(%loss, "compaction met damaged data; `verify` lists all of it");
         }
@@ -87,17 +87,7 @@ impl Keeper {
         loop {
             let (started_from, manifest) = (pass.from.clone(), pass.keeper.manifest.clone());
             let archive = engine.versions.archive.read().clone();
-            let (segments, settings) = (&*engine.segments, engine.settings);
-            let end = Position::start_of(through);
-            let source = Source {
-                manifest: &manifest,
-                archive: &archive,
-                segments,
-                end,
-                witness: None,
-                settings,
-            };
-
+            let source = Source::of(&engine, &manifest, &archive, Position::start_of(through));
             let repack = Repack { source, disk: &*engine.disk, through };
             let Err(error) = repack.run(&started_from, audit, &mut pass) else {
                 return Ok(pass.dropped);
@@ -144,6 +134,27 @@ fn overtaken(by: &str) -> Error {
     Error::new(ErrorKind::Busy, format_args!("compaction was overtaken by {by} again and again"))
 }
 
+impl Pass<'_> {
+    /// Refuses a pack that would eat so far into the reserve that no later pass could run, not
+    /// even one that drops nearly everything.
+    fn check_room_stays(&self, new: &Manifest) -> Result<()> {
+        let Keeper { engine, manifest: old, .. } = &*self.keeper;
+        let segments = engine.segments.ends(old.first_segment()..new.first_segment());
+        let log_freed: u64 = segments.iter().filter_map(|(_, end)| end.map(u64::from)).sum();
+        let freed = log_freed + old.bytes_not_in(new);
+        let grows = new.bytes_not_in(old) > freed;
+        let log = engine.segments.closed_sizes();
+        if engine.space.is_lent()
+            && grows
+            && engine.space.available().saturating_add(freed) < engine.space.room_for_a_pack(log)
+        {
+            let message = "the disk is full, and retention drops too little to make room";
+            return Err(Error::new(ErrorKind::DiskFull, message));
+        }
+        Ok(())
+    }
+}
+
 impl Destination for Pass<'_> {
     fn manifest(&mut self) -> &mut Manifest {
         &mut self.keeper.manifest
@@ -175,6 +186,7 @@ impl Destination for Pass<'_> {
         dropped: u64,
     ) -> Result<()> {
         let engine = self.keeper.engine.clone();
+        self.check_room_stays(&manifest)?;
         if until.is_none() {
             manifest.compacted = manifest.ageing.now();
         }

@@ -18,6 +18,9 @@ use crate::record::Address;
 /// Not the first, so that the copy is never taken for a whole log that needs no archive.
 const COPY_STARTS_AT: u32 = FIRST_SEGMENT + 1;
 
+/// The last work on a copy, before it counts as whole.
+pub(crate) type Complete<'a> = &'a dyn Fn(&Findings) -> Result<()>;
+
 struct NewVault {
     manifest: Manifest,
     selection: Selection,
@@ -44,12 +47,18 @@ impl Keeper {
         to: Arc<dyn Disk>,
         pause: Pause<'_>,
     ) -> Result<Findings> {
-        self.look_at_the_clock();
+        self.note_time_and_tidy();
         let end = self.engine.hold_log().end();
         let archive = self.engine.versions.archive.read().clone();
-        let mut audit = Audit::new(AtHole::Stop, pause);
-        self.source(&archive, end).copy_to(to, Selection::All, &self.engine.host, &mut audit)?;
-        self.distrust(&audit.findings);
+        let mut audit = Audit::new(AtHole::Stop, Some(&self.engine.versions.cache), pause);
+        Source::of(&self.engine, &self.manifest, &archive, end).copy_to(
+            to,
+            Selection::All,
+            &self.engine.host,
+            &mut audit,
+            &|_| Ok(()),
+        )?;
+
         Ok(audit.findings)
     }
 }
@@ -62,6 +71,7 @@ impl Source<'_> {
         selection: Selection,
         host: &Host,
         audit: &mut Audit<'_>,
+        complete: Complete<'_>,
     ) -> Result<()> {
         let unmark = || {
             let removed =
@@ -69,7 +79,9 @@ impl Source<'_> {
             removed.map_err(|error| io_error("cannot finish the copy", &error))
         };
         write_whole(&*disk, INCOMPLETE_FILE, &[])?;
-        let copied = self.write_vault(disk.clone(), selection, host, audit);
+        let copied = self
+            .write_vault(disk.clone(), selection, host, audit)
+            .and_then(|()| complete(&audit.findings));
         if copied.is_ok() {
             return unmark();
         }

@@ -12,6 +12,7 @@ mod gather;
 mod keeper;
 mod repack;
 mod retell;
+mod schedule;
 mod survey;
 mod verify;
 
@@ -20,6 +21,7 @@ pub(super) use chores::Chores;
 pub(super) use closed::inspect;
 pub(crate) use closed::{salvage, verify_closed};
 pub(super) use keeper::Keeper;
+pub(super) use schedule::Schedule;
 
 use crate::error::Result;
 

@@ -94,15 +94,16 @@ impl<'a> Repack<'a> {
         let mut writer = HistoryWriter::new(&mut pack.writer, selection, before);
         let Retold { head, entry_value: value, lost } =
             retell(&self.source, trace, audit, &mut |version| writer.push(version))?;
-        let history = writer.finish()?;
-        pack.dropped += writer.dropped;
+        let (history, dropped) = writer.finish()?;
+        pack.dropped += dropped;
 
-        let drops_losses = matches!(selection, Selection::Readable);
+        let drops_losses = matches!(selection, Selection::Readable(_));
         let revision = head.as_ref().map_or(Revision::ABSENT, Head::revision);
         let kept = match head {
             Some(Head::Entry(EntryHead { time, expiry, .. }))
                 if value.is_some() || !drops_losses =>
             {
+                let value = value.map(|value| pack.writer.add_entry_value(value)).transpose()?;
                 Kept::Entry { revision, time, expiry, value }
             }
             Some(Head::Record(RecordHead { time, lock, mut pins, .. }))
@@ -114,6 +115,9 @@ impl<'a> Repack<'a> {
                     .iter()
                     .filter(is_dropped)
                     .for_each(|pin| pins.apply(PinChange::Unpin(pin)));
+                // A holder's idea of the value may be one that is lost.
+                let lock = lock.filter(|_| lost.is_empty() || !drops_losses);
+                let time = history.iter().fold(time, |time, history| time.max(history.latest.time));
                 Kept::Record { revision, time, lock, pins, history }
             }
             _ => return Ok(revision),

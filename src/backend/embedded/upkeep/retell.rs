@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use bytes::Bytes;
 
-use super::super::archive::{Archived, Kept, Stored};
+use super::super::archive::{Archived, Kept, Mark, Pack, Stored};
 use super::super::body::Body;
 use super::super::head::Head;
 use super::super::log::Location;
@@ -14,7 +14,7 @@ use super::audit::Audit;
 use super::survey::{Source, Trace};
 use crate::backend::Loss;
 use crate::delta::fits;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::record::{Address, Reserved};
 
 const VERSIONS_BETWEEN_PAUSES: u64 = 256;
@@ -35,15 +35,14 @@ struct Retelling<'a, 'p> {
     listener: &'a mut dyn FnMut(Stored) -> Result<()>,
     told: Retold,
     /// The highest version that has been told or found lost.
-    last: u64,
+    last: Mark,
     last_is_lost: bool,
     /// The size of that version, if a delta can rest on it.
     base_len: Option<usize>,
     readable: u64,
 }
 
-/// Gives `listener` each version whose description can be read. A value that cannot be rebuilt
-/// comes as `Lost`.
+/// Gives `listener` each version. Those that cannot be rebuilt come as `Lost`.
 pub(super) fn retell(
     source: &Source<'_>,
     trace: Trace<'_>,
@@ -57,7 +56,7 @@ pub(super) fn retell(
         audit,
         listener,
         told: Retold::default(),
-        last: 0,
+        last: Mark::default(),
         last_is_lost: false,
         base_len: None,
         readable: 0,
@@ -66,7 +65,7 @@ pub(super) fn retell(
     let seen = logged.partition_point(|location| source.witness_has_seen_record(*location));
     logged[..seen].iter().try_for_each(|location| telling.logged(*location))?;
     if source.witness.is_some() {
-        telling.compare_with(witnessed);
+        telling.compare_with(witnessed)?;
     }
     logged[seen..].iter().try_for_each(|location| telling.logged(*location))?;
     Ok(telling.finish())
@@ -89,14 +88,26 @@ impl Retelling<'_, '_> {
                     versions.into_iter().try_for_each(|version| self.tell(version))?;
                 }
                 Err(error) => {
-                    self.audit.hole(error, true)?;
-                    self.lose(run.first.number..=run.last.number);
+                    self.audit.distrust(self.address);
+                    self.damaged_block(pack, error)?;
+                    self.tell(Stored::lost(run.first, run.last))?;
                 }
             }
         }
-        if let Kept::Entry { value, .. } = kept {
-            self.told.entry_value = value;
+        if let Kept::Entry { value: Some(value), .. } = kept {
+            match tolerate_damage(pack.entry_value(value))? {
+                Ok(value) => self.told.entry_value = Some(value),
+                Err(error) => self.damaged_block(pack, error)?,
+            }
         }
+        Ok(())
+    }
+
+    fn damaged_block(&mut self, pack: Pack<'_>, error: Error) -> Result<()> {
+        if pack.is_incomplete() {
+            return self.audit.hole(error, true);
+        }
+        self.audit.damage(error);
         Ok(())
     }
 
@@ -112,16 +123,17 @@ impl Retelling<'_, '_> {
         };
         if let Some(version) = logged.version() {
             let info = version.info.clone();
-            if info.number.checked_sub(1) != Some(self.last) {
-                let gap = format_args!("version {} follows version {}", info.number, self.last);
-                if !self.audit.has_holes || info.number <= self.last {
+            if info.number.checked_sub(1) != Some(self.last.number) {
+                let gap =
+                    format_args!("version {} follows version {}", info.number, self.last.number);
+                if !self.audit.has_holes || info.number <= self.last.number {
                     self.audit.hole(corrupt(gap).about(self.address), true)?;
                 }
-                self.lose_up_to(info.number.saturating_sub(1));
+                self.lose_up_to(info.number.saturating_sub(1))?;
             }
             let bytes = bytes.or_else(|| info.size.is_none().then(Bytes::new));
             let body = bytes.map_or(Body::Lost, |bytes| Body::unpack(version.form, bytes, &info));
-            self.tell(Stored { info, until: None, body })?;
+            self.tell(Stored::new(info, body))?;
         } else if matches!(logged.change, Change::PutEntry { .. }) {
             self.told.entry_value = bytes;
         }
@@ -131,7 +143,7 @@ impl Retelling<'_, '_> {
 
     fn tell(&mut self, mut version: Stored) -> Result<()> {
         let number = version.info.number;
-        if number <= self.last {
+        if number <= self.last.number {
             return Ok(());
         }
         if let Body::Delta { splices, len } = &version.body
@@ -139,33 +151,35 @@ impl Retelling<'_, '_> {
         {
             version.body = Body::Lost;
         }
-        if matches!(version.body, Body::Lost) {
-            self.lose(number..=number);
-        } else {
-            (self.last, self.last_is_lost) = (number, false);
-            self.base_len = version.info.size.map(|size| size as usize);
-            self.readable += 1;
+        let is_lost = matches!(version.body, Body::Lost);
+        if is_lost {
+            self.audit.distrust(self.address);
+            let earlier = self.told.lost.pop_if(|_| self.last_is_lost);
+            self.told
+                .lost
+                .push(earlier.map_or(number, |lost| *lost.start())..=version.last().number);
         }
+        (self.last, self.last_is_lost) = (version.last(), is_lost);
+        self.base_len = version.info.size.filter(|_| !is_lost).map(|size| size as usize);
+        self.readable += u64::from(!is_lost);
         if number.is_multiple_of(VERSIONS_BETWEEN_PAUSES) {
             (self.audit.pause)()?;
         }
         (self.listener)(version)
     }
 
-    fn lose_up_to(&mut self, number: u64) {
-        if number > self.last {
-            self.lose(self.last + 1..=number);
+    /// Tells of the versions up to `number` that have left no trace.
+    fn lose_up_to(&mut self, number: u64) -> Result<()> {
+        let first =
+            Mark { number: self.last.number.saturating_add(1), time: self.last.time.next() };
+        if first.number > number {
+            return Ok(());
         }
-    }
-
-    fn lose(&mut self, versions: RangeInclusive<u64>) {
-        let earlier = self.told.lost.pop_if(|_| self.last_is_lost);
-        self.told.lost.push(*earlier.as_ref().unwrap_or(&versions).start()..=*versions.end());
-        (self.last, self.last_is_lost, self.base_len) = (*versions.end(), true, None);
+        self.tell(Stored::lost(first, Mark { number, ..first }))
     }
 
     /// Checks the index against what has been read. Past a hole, it is the index that knows better.
-    fn compare_with(&mut self, witnessed: Option<Head>) {
+    fn compare_with(&mut self, witnessed: Option<Head>) -> Result<()> {
         let in_log = |head: &Head| {
             head.location().filter(|at| !self.source.archive.covers(self.address, *at))
         };
@@ -176,17 +190,19 @@ impl Retelling<'_, '_> {
             (read, indexed) => read.is_none() && indexed.is_none(),
         };
         if agrees {
-            return;
+            return Ok(());
         }
         if !self.audit.has_holes {
             let message = "the index disagrees with the log; delete `index.seal` and `checkpoint` \
                            while the vault is closed, and it is rebuilt";
-            return self.audit.damage(corrupt(message).about(self.address));
+            self.audit.damage(corrupt(message).about(self.address));
+            return Ok(());
         }
         self.lose_up_to(
             witnessed.as_ref().and_then(Head::latest).map_or(0, |latest| latest.info.number),
-        );
+        )?;
         (self.told.head, self.told.entry_value) = (witnessed, None);
+        Ok(())
     }
 
     fn finish(self) -> Retold {
@@ -195,9 +211,9 @@ impl Retelling<'_, '_> {
         findings.keys += u64::from(readable > 0);
         findings.versions += readable;
         let loss = |versions, is_current| Loss { address: address.clone(), versions, is_current };
-        findings
-            .losses
-            .extend(told.lost.iter().map(|lost| loss(Some(lost.clone()), *lost.end() == last)));
+        findings.losses.extend(
+            told.lost.iter().map(|lost| loss(Some(lost.clone()), *lost.end() == last.number)),
+        );
         // A lease is void at the next open anyway.
         if matches!(told.head, Some(Head::Entry(_)))
             && told.entry_value.is_none()

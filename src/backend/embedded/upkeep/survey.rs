@@ -7,7 +7,7 @@ use super::super::head::Head;
 use super::super::index::Snapshot;
 use super::super::log::{Location, Position, Segments};
 use super::super::totals::Totals;
-use super::super::{Settings, tolerate_damage};
+use super::super::{Engine, Settings, tolerate_damage};
 use super::audit::Audit;
 use super::gather::gather;
 use crate::error::Result;
@@ -33,7 +33,24 @@ pub(super) struct Trace<'a> {
     pub(super) witnessed: Option<Head>,
 }
 
-impl Source<'_> {
+impl<'a> Source<'a> {
+    /// An open vault as of `end`. `manifest` must be the one that `archive` was made from.
+    pub(super) fn of(
+        engine: &'a Engine,
+        manifest: &'a Manifest,
+        archive: &'a Archive,
+        end: Position,
+    ) -> Self {
+        Self {
+            manifest,
+            archive,
+            segments: &engine.segments,
+            end,
+            witness: None,
+            settings: engine.settings,
+        }
+    }
+
     pub(super) fn witness_has_seen(&self, position: Position) -> bool {
         self.witness.is_some_and(|witness| witness.position >= position)
     }

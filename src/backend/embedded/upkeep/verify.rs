@@ -17,12 +17,14 @@ impl Keeper {
             let _log = engine.hold_log();
             (engine.index.snapshot(), engine.versions.archive.read().clone())
         };
-        let source =
-            Source { witness: Some(&snapshot), ..self.source(&archive, snapshot.position) };
-        let mut audit = Audit::new(AtHole::GoOn, pause);
+        let source = Source {
+            witness: Some(&snapshot),
+            ..Source::of(engine, &self.manifest, &archive, snapshot.position)
+        };
+        let mut audit = Audit::new(AtHole::GoOn, Some(&engine.versions.cache), pause);
         source.check_spares(&*engine.disk, &mut audit)?;
         source.check_keys(&mut audit)?;
-        self.distrust(&audit.findings);
+
         Ok(audit.findings)
     }
 }

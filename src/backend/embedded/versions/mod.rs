@@ -1,16 +1,16 @@
 //! Turns what is stored into values, and values into log records.
 
 mod cache;
+mod encode;
 mod history;
-mod pack;
 
 use std::sync::Arc;
 
 use bytes::Bytes;
-pub(super) use pack::{TINY, delta_if_it_pays};
+pub(super) use encode::{TINY, delta_if_it_pays};
 use parking_lot::{RwLock, RwLockReadGuard};
 
-use self::cache::ValueCache;
+pub(super) use self::cache::ValueCache;
 use super::archive::{Archive, Archived, ArchivedHistory, Kept};
 use super::body::{Body, Rebuilder};
 use super::corrupt;
@@ -60,12 +60,10 @@ impl Reader<'_> {
         if !self.archive.covers(address, entry.location) {
             return Ok(logged::read(&self.versions.segments, address, entry.location)?.1);
         }
-        match self.archive.find(address)?.map(|archived| archived.kept) {
-            Some(Kept::Entry { revision, value: Some(value), .. })
-                if revision == entry.revision =>
-            {
-                Ok(value)
-            }
+        match self.archive.find(address)? {
+            Some(Archived {
+                kept: Kept::Entry { revision, value: Some(value), .. }, pack, ..
+            }) if revision == entry.revision => pack.entry_value(value),
             _ => Err(corrupt(format_args!("the {address} is damaged"))),
         }
     }

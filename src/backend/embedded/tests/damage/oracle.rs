@@ -8,7 +8,7 @@ use super::super::workload::pin;
 use crate::backend::conformance::driver::{key, write};
 use crate::backend::embedded::Crash;
 use crate::backend::{Content, Findings, Lifetime, Mutation, Write};
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Address, At, LockChange, PinChange, Reserved};
 use crate::value::Document;
 
@@ -82,7 +82,7 @@ impl Specimen {
         let mut specimen = Self { rig: Rig::new(1), facts: Vec::new() };
         let vault = specimen.rig.open();
         specimen.commit(&vault, &[("a", Some(1)), ("b", Some(2))], Some("paid"));
-        specimen.commit(&vault, &[("a", Some(3))], None);
+        specimen.commit(&vault, &[("a", Some(3))], Some("paid with a very long receipt"));
         vault.put([pin(key("a"), PinChange::Pin(1))]).unwrap();
         vault.compact().unwrap();
         specimen.commit(&vault, &[("a", Some(4)), ("c", Some(5))], None);
@@ -153,7 +153,12 @@ impl Specimen {
         for fact in &self.facts {
             let (is_there, is_listed) =
                 (fact.holds(&salvaged) == Ok(true), fact.is_listed_in(&findings));
-            let is_excused = !is_there && findings.has_unknown_losses;
+            // A key that has lost every version is removed, as it may have been before.
+            let is_excused = if is_there {
+                matches!(fact, Fact::Current(_, None))
+            } else {
+                findings.has_unknown_losses
+            };
             assert!(
                 is_there != is_listed || is_excused,
                 "{label}: {}, {findings:?}",
@@ -190,6 +195,14 @@ impl Specimen {
         let compacted = vault.compact();
         assert!(
             compacted.as_ref().map_or_else(|error| error.kind() == ErrorKind::Corrupt, |_| true),
+            "{label}: {compacted:?}"
+        );
+        // One damaged block or body is tied to its key, and so does not stop it.
+        let is_tied = |damage: &Error| {
+            ["the block", "the record"].iter().any(|start| damage.to_string().starts_with(start))
+        };
+        assert!(
+            compacted.is_ok() || !matches!(&findings.damage[..], [only] if is_tied(only)),
             "{label}: {compacted:?}"
         );
         let after = self.readable(&vault, label);

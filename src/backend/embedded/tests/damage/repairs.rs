@@ -12,7 +12,8 @@ use crate::backend::embedded::logged;
 use crate::backend::{Content, Write};
 use crate::delta::compare;
 use crate::error::ErrorKind;
-use crate::record::{At, LockChange, Retention};
+use crate::record::{At, Cause, LockChange, Retention};
+use crate::value::Document;
 
 /// Damages the value of the first version in the log, under the running engine.
 fn damage_first_value(rig: &Rig) {
@@ -98,4 +99,64 @@ fn verify_names_a_key_for_which_the_index_is_wrong() {
     assert!(
         matches!(&findings.damage[..], [only] if only.to_string().contains("key \"a\": the index disagrees"))
     );
+}
+
+#[test]
+fn a_run_that_cannot_be_listed_does_not_stop_compaction_and_expires_like_any_other() {
+    let rig = Rig::new(1);
+    let vault = rig.open();
+    vault.put([set("a", 1), set("b", 1)]).unwrap();
+    vault.compact().unwrap();
+    let file = rig.disk().mount().open("00000001.pvpack").unwrap();
+    file.write_at(24, &[0xff, 0, 0xff]).and_then(|()| file.sync()).unwrap();
+
+    assert!(vault.compact().unwrap().met_losses);
+    assert_damaged(&vault, At::Latest);
+    vault.put([set("a", 2)]).unwrap();
+    let vault = rig.restart(Crash::Kill);
+    vault.compact().unwrap();
+    assert_damaged(&vault, At::Version(1));
+    assert_eq!(vault.get("a", At::Latest), Some(value(2)));
+
+    vault.put([set_policy(&Retention::default().keep_for(Duration::ZERO))]).unwrap();
+    vault.compact().unwrap();
+    assert!(vault.verify_while(|| {}).unwrap().is_sound());
+}
+
+#[test]
+fn a_pack_that_has_gone_missing_is_not_given_up_for_lost() {
+    let rig = Rig::new(1);
+    let vault = rig.open();
+    vault.put([set("a", 1)]).unwrap();
+    vault.compact().unwrap();
+    let pack = rig.disk().files().remove("00000001.pvpack");
+    rig.disk().replace_file("00000001.pvpack", None);
+    assert_eq!(rig.restart(Crash::Kill).compact().unwrap_err().kind(), ErrorKind::Corrupt);
+    rig.disk().replace_file("00000001.pvpack", pack);
+    assert_eq!(rig.restart(Crash::Kill).get("a", At::Latest), Some(value(1)));
+}
+
+#[test]
+fn salvage_restores_the_newest_readable_version_under_a_new_number() {
+    let rig = Rig::new(1);
+    let vault = rig.open();
+    vault.put([set("a", 1)]).unwrap();
+    rig.clock.advance(Duration::from_secs(1));
+    let (lost, lost_at) = (Document::encode("soon lost").unwrap(), rig.clock.now());
+    vault.put([write("a", LockChange::Keep, Some(Content::Full(lost)))]).unwrap();
+    rig.clock.advance(Duration::from_secs(1));
+    rig.edit("00000001.pvlog", |bytes| {
+        let at = memchr::memmem::find(bytes, b"soon lost").unwrap();
+        bytes[at] ^= 1;
+    });
+
+    let salvaged = rig.salvage().unwrap().0.open();
+    let latest = salvaged.state("a").latest.unwrap();
+    assert_eq!(
+        (latest.info.number, latest.info.causes, latest.value),
+        (3, Cause::Restore.into(), Some(value(1)))
+    );
+    for at in [At::Version(2), At::Time(lost_at)] {
+        assert_eq!(salvaged.try_get("a", at).unwrap_err().kind(), ErrorKind::NotFound);
+    }
 }

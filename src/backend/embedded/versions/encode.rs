@@ -14,32 +14,32 @@ use crate::value::Document;
 /// A smaller value is stored as it is: nothing could save more than its instructions cost.
 pub(in super::super) const TINY: usize = 64;
 
-pub(in super::super) struct Packed {
+pub(in super::super) struct Encoded {
     pub(in super::super) form: Form,
     pub(in super::super) body: Bytes,
     pub(in super::super) value: Option<Document>,
 }
 
 impl Reader<'_> {
-    pub(in super::super) fn pack(
+    pub(in super::super) fn encode(
         &self,
         address: &Address,
         latest: Option<&Latest>,
         content: &Content,
-    ) -> Result<Packed> {
+    ) -> Result<Encoded> {
         let base = latest.filter(|latest| latest.info.size.is_some());
         let can_extend = |base: &Latest, len| {
             has_room(address, base, len) && self.versions.cache.is_trusted(address)
         };
         match content {
             Content::Tombstone => {
-                Ok(Packed { form: Form::Tombstone, body: Bytes::new(), value: None })
+                Ok(Encoded { form: Form::Tombstone, body: Bytes::new(), value: None })
             }
             Content::Full(value) => {
                 let base = base.filter(|base| can_extend(base, value.as_msgpack().len()));
                 // If the old value is damaged, a full copy makes the key readable again.
                 let old = base.and_then(|base| self.base_value(address, base).ok()?);
-                Ok(pack_value(value.clone(), old))
+                Ok(encode_value(value.clone(), old))
             }
             Content::Splices(splices) => {
                 let misfit = || Error::invalid("the splices do not fit the stored value");
@@ -51,14 +51,14 @@ impl Reader<'_> {
                 // Large splices are often a list that was set whole with one element changed.
                 // Comparing costs a pass over the value, which is then in proportion.
                 if extends && splices.encoded.len() <= (splices.len / 16).max(256) {
-                    return Ok(pack_delta(splices.clone(), None));
+                    return Ok(as_delta(splices.clone(), None));
                 }
                 let old = self.base_value(address, base)?.ok_or_else(misfit)?;
                 let new = rebuild(old.as_msgpack(), &[&splices.encoded], splices.len)
                     .ok_or_else(misfit)?;
-                let packed = pack_value(Document::trusted(new.into()), extends.then_some(old));
+                let encoded = encode_value(Document::trusted(new.into()), extends.then_some(old));
                 // A writer of splices has the value itself, and will not read it back.
-                Ok(Packed { value: None, ..packed })
+                Ok(Encoded { value: None, ..encoded })
             }
         }
     }
@@ -84,8 +84,8 @@ fn has_room(address: &Address, base: &Latest, len: usize) -> bool {
         && base.chain.bytes < 4 * len as u64
 }
 
-fn pack_delta(splices: Splices, value: Option<Document>) -> Packed {
-    Packed { form: Form::Delta, body: splices.encoded, value }
+fn as_delta(splices: Splices, value: Option<Document>) -> Encoded {
+    Encoded { form: Form::Delta, body: splices.encoded, value }
 }
 
 /// Past a third, a delta saves little over compression and only lengthens the chain.
@@ -93,15 +93,15 @@ pub(in super::super) fn delta_if_it_pays(old: &[u8], new: &[u8]) -> Option<Splic
     (new.len() >= TINY).then(|| compare(old, new, new.len() / 3))?
 }
 
-fn pack_value(value: Document, old: Option<Document>) -> Packed {
+fn encode_value(value: Document, old: Option<Document>) -> Encoded {
     let bytes = value.bytes();
     if let Some(splices) = old.and_then(|old| delta_if_it_pays(old.as_msgpack(), bytes)) {
-        return pack_delta(splices, Some(value));
+        return as_delta(splices, Some(value));
     }
     let compressed = (bytes.len() >= TINY).then(|| lz4_flex::block::compress(bytes));
     let (form, body) = match compressed.filter(|compressed| compressed.len() < bytes.len()) {
         Some(compressed) => (Form::Lz4, compressed.into()),
         None => (Form::Plain, bytes.clone()),
     };
-    Packed { form, body, value: Some(value) }
+    Encoded { form, body, value: Some(value) }
 }
