@@ -1,0 +1,91 @@
+//! What the servers did and were told. The invariants hold the storage to it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use playervault::{Error, ErrorKind, Receipt};
+
+use crate::game::Move;
+use crate::reached::{Case, Reached};
+
+/// A number of lines in the journal.
+pub type Moment = usize;
+
+#[derive(Default)]
+pub struct Facts {
+    pub journal: Vec<String>,
+    pub reached: Reached,
+    pub writers: Vec<Writer>,
+    pub acknowledged: Vec<Acknowledged>,
+    /// Every receipt that was sent, with its player.
+    pub sent: Vec<(u64, Receipt)>,
+    /// By player and receipt id.
+    pub recorded: BTreeSet<(u64, String)>,
+    pub granted: BTreeSet<(u64, String)>,
+    /// By player and version.
+    pub pinned: BTreeSet<(u64, u64)>,
+    /// The writer that was told that it had saved each version.
+    pub saved_versions: BTreeMap<(u64, u64), usize>,
+    pub keeps_every_version: bool,
+}
+
+/// A session, or one edit by an operator.
+pub struct Writer {
+    pub player: u64,
+    pub began: Moment,
+    pub start: Start,
+    pub moves_made: usize,
+}
+
+pub enum Start {
+    /// It is loading, or ended before its data could be looked at.
+    Unseen,
+    Loaded {
+        at: Moment,
+        moves: Vec<Move>,
+    },
+    OnDefaults,
+    Operator,
+}
+
+/// The word that a move, and with it the writer's earlier ones, is durable.
+pub struct Acknowledged {
+    pub last: Move,
+    pub at: Moment,
+    pub by: &'static str,
+}
+
+impl Facts {
+    pub fn note(&mut self, line: String) -> Moment {
+        self.journal.push(line);
+        self.journal.len()
+    }
+
+    pub fn new_writer(&mut self, player: u64, start: Start, server: &str) -> usize {
+        let writer = self.writers.len();
+        let began = self.note(format!("writer {writer} begins: player {player} on {server}"));
+        self.writers.push(Writer { player, began, start, moves_made: 0 });
+        writer
+    }
+
+    pub fn last_move(&self, writer: usize) -> Move {
+        (writer, self.writers[writer].moves_made)
+    }
+
+    pub fn acknowledge(&mut self, last: Move, by: &'static str) {
+        let at = self.note(format!("{by} acknowledges {last:?}"));
+        if last.1 > 0 {
+            self.acknowledged.push(Acknowledged { last, at, by });
+        }
+    }
+
+    /// Fails on an error that none of the simulated faults can explain.
+    pub fn note_error(&mut self, what: &str, error: &Error) {
+        use ErrorKind::{Busy, Corrupt, DiskFull, Incompatible, WrongType};
+        self.note(format!("{what}: {error:?}"));
+        assert!(
+            !matches!(error.kind(), Busy | Corrupt | Incompatible | WrongType),
+            "no fault explains this: {what}: {error:?}"
+        );
+        self.reached.count_if(error.kind() == DiskFull, Case::FullDisk);
+    }
+}

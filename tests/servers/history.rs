@@ -1,0 +1,68 @@
+//! Reads every stored version, over a connection that has no faults.
+
+use std::collections::BTreeMap;
+
+use playervault::{ErrorKind, KeyInfo, Paging, Result, Store, Vault, VersionQuery};
+
+use crate::game::{self, PLAYERS, STORE, Save};
+use crate::invariants;
+use crate::world::World;
+
+/// Each player's versions, oldest first.
+pub type History = BTreeMap<u64, Vec<Version>>;
+
+#[derive(Debug)]
+pub struct Version {
+    pub info: KeyInfo,
+    pub save: Save,
+}
+
+/// The last save of `player`, or an empty one.
+pub fn latest(history: &History, player: u64) -> Save {
+    history[&player].last().map(|version| version.save.clone()).unwrap_or_default()
+}
+
+impl World {
+    /// The servers go on meanwhile. What they are told is observed only afterwards, so every fact
+    /// is older than the history that it is checked against.
+    pub fn audit(&mut self) {
+        self.facts.note("audit".into());
+        let connection = self.simulation.connect().unwrap();
+        let vault = self.simulation.open(Vault::builder(), &connection).unwrap();
+        let store = vault.store(STORE).unwrap();
+        let read = PLAYERS.map(|player| Ok((player, self.versions(&store, player)?)));
+        match read.collect::<Result<History>>() {
+            Ok(history) => {
+                invariants::check_all(&self.facts, &self.history, &history);
+                self.history = history;
+            }
+            Err(error) => assert!(self.simulation.disk().is_stopped(), "audit: {error:?}"),
+        }
+    }
+
+    fn versions(&mut self, store: &Store, player: u64) -> Result<Vec<Version>> {
+        let key = game::key(player);
+        let mut listed = self.list(store, &key)?;
+        loop {
+            let read = listed.iter().map(|info| self.version(store, &key, info));
+            let error = match read.collect::<Result<_>>() {
+                Err(error) if error.kind() == ErrorKind::NotFound => error,
+                outcome => return outcome,
+            };
+            // Only a compaction since the listing excuses a version that cannot be read.
+            let before = std::mem::replace(&mut listed, self.list(store, &key)?);
+            let is_listed = |old: &KeyInfo| listed.iter().any(|new| new.version() == old.version());
+            assert!(!before.iter().all(is_listed), "a listed version is missing: {error:?}");
+        }
+    }
+
+    fn list(&mut self, store: &Store, key: &str) -> Result<Vec<KeyInfo>> {
+        let list = store.list_versions(key, VersionQuery::default(), Paging::first(10_000));
+        Ok(self.simulation.run(list).unwrap()?.items)
+    }
+
+    fn version(&mut self, store: &Store, key: &str, info: &KeyInfo) -> Result<Version> {
+        let save = self.simulation.run(store.get_version(key, info.version())).unwrap()?;
+        Ok(Version { info: info.clone(), save: save.expect("nobody removes a player") })
+    }
+}

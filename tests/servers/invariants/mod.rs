@@ -1,0 +1,17 @@
+//! What must hold of the stored history at any moment. A new invariant is a file and a line here.
+
+mod one_writer;
+mod purchases;
+mod saves;
+mod versions;
+
+use crate::facts::Facts;
+use crate::history::History;
+
+/// `earlier` is the history as the audit before found it.
+pub fn check_all(facts: &Facts, earlier: &History, history: &History) {
+    one_writer::check(facts, history);
+    saves::check(facts, history);
+    purchases::check(facts, history);
+    versions::check(facts, earlier, history);
+}
