@@ -49,7 +49,9 @@ fn heal(world: &mut World) {
         server.handlers_are_broken.store(false, Ordering::Relaxed);
         server.visits.iter().for_each(|visit| drop(visit.session.leave()));
     }
-    world.pass(Duration::from_secs(60));
+    // Twice, as a forced lock makes its write only once it has been observed.
+    world.pass(Duration::from_secs(30));
+    world.pass(Duration::from_secs(30));
     assert_eq!(world.awaited.len(), 0, "requests are stuck");
     assert!(world.servers.iter().all(|server| server.visits.is_empty()), "sessions are stuck");
 }

@@ -18,6 +18,8 @@ cases! {
     Takeover,
     /// A displaced session tried to save changes, and was refused.
     FencedWrite,
+    /// The same for the last write of a lock that was taken by hand.
+    FencedUnlock,
     PlayOnDefaults,
     LostReply,
     Granted,

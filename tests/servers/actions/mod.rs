@@ -1,5 +1,6 @@
 //! What can happen in a run. A new action is a function and a line in one of these tables.
 
+mod forced_locks;
 mod network;
 mod operator;
 mod play;
@@ -48,6 +49,7 @@ const TROUBLE: &[(u32, Action)] = &[
     (4, time::outlast_a_lease),
     (4, time::jump),
     (5, operator::edit),
+    (2, forced_locks::edit),
     (4, operator::compact),
     (5, operator::pin),
     (1, operator::unpin),
