@@ -22,6 +22,8 @@ pub enum Step {
     SendAndDrop(Side, Call),
     /// The same call from both vaults.
     Race(Call),
+    /// Each vault edits the key that the other only reads.
+    Cross(Key, Key, Edit),
     SkipToLast(Side, Key),
     Work {
         steps: u8,
@@ -129,6 +131,13 @@ pub enum Stop {
 }
 
 impl Call {
+    pub fn edit_after_reading(edited: Key, read: Key, edit: Edit) -> Self {
+        let mut edits = [None; 3];
+        edits[read as usize] = Some(Edit::OnlyRead);
+        edits[edited as usize] = Some(edit);
+        Self::TransformSeveral { edits, backwards: false, ending: Ending::Succeed }
+    }
+
     /// Its keys in the order in which it names them, each with a transform's edit.
     pub fn edits(self) -> Vec<(Key, Edit)> {
         match self {

@@ -51,6 +51,10 @@ impl World {
             Step::Send(side, call) => self.send(side, call, true),
             Step::SendAndDrop(side, call) => self.send(side, call, false),
             Step::Race(call) => SIDES.into_iter().for_each(|side| self.send(side, call, true)),
+            Step::Cross(one, other, edit) => {
+                self.send(Side::Left, Call::edit_after_reading(one, other, edit), true);
+                self.send(Side::Right, Call::edit_after_reading(other, one, edit), true);
+            }
             Step::SkipToLast(side, key) => self.skip_to_last(side, key),
             Step::Work { steps } => (0..steps % 32).for_each(|_| _ = self.simulation.step()),
             Step::Wait { centiseconds } => {
