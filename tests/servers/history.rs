@@ -36,7 +36,12 @@ impl World {
                 invariants::check_all(&self.facts, &self.history, &history);
                 self.history = history;
             }
-            Err(error) => assert!(self.simulation.disk().is_stopped(), "audit: {error:?}"),
+            // The disk has stopped, or fails so often that a write stays in doubt. The last audits
+            // run on a disk that works.
+            Err(error) => assert!(
+                self.simulation.disk().is_stopped() || error.to_string().contains("still in doubt"),
+                "audit: {error:?}"
+            ),
         }
     }
 

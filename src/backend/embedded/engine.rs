@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicU64;
 use parking_lot::Mutex;
 
 use super::disk::{Disk, Space};
+use super::doubt::Doubt;
 use super::gate::Gate;
 use super::head::{EntryHead, Head, Latest, RecordHead};
 use super::index::Index;
@@ -35,6 +36,7 @@ pub(super) struct Engine {
     pub(super) index: Index,
     pub(super) versions: Versions,
     pub(super) gate: Gate,
+    pub(super) doubt: Doubt,
     pub(super) publisher: Publisher,
     pub(super) chores: Chores,
     /// The pins that a compaction under way may not have seen in the index.
@@ -67,6 +69,7 @@ impl Engine {
             appender: Mutex::new(appender),
             index,
             gate: Gate::default(),
+            doubt: Doubt::default(),
             publisher: Publisher::default(),
             chores: Chores::default(),
             late_pins: Mutex::default(),
@@ -100,16 +103,21 @@ impl Engine {
     }
 
     pub(super) fn read_entry(&self, address: &Address) -> Result<Option<PlainEntry>> {
+        self.rule_out_doubt(|key| key == address)?;
         let reader = self.versions.reader();
         self.index.get(address)?.map_or(Ok(None), |head| self.plain_entry(&reader, address, head))
     }
 
     pub(super) fn scan_entries(&self, scan: &Scan) -> Result<Vec<(Address, PlainEntry)>> {
+        self.rule_out_doubt(|key| key.as_str().starts_with(&scan.prefix))?;
+
         let reader = self.versions.reader();
         self.index.scan(scan, |address, head| self.plain_entry(&reader, address, head))
     }
 
     pub(super) fn scan_records(&self, scan: &Scan) -> Result<Vec<(Address, VersionInfo)>> {
+        self.rule_out_doubt(|key| key.as_str().starts_with(&scan.prefix))?;
+
         self.index.scan(scan, |_, head| {
             let Head::Record(RecordHead { latest, pins, .. }) = head else { return Ok(None) };
             Ok(latest.map(|latest| marked(latest.info, &pins)))
@@ -117,6 +125,8 @@ impl Engine {
     }
 
     pub(super) fn read(&self, address: &Address, fetch: Fetch) -> Result<RecordState> {
+        self.rule_out_doubt(|key| key == address)?;
+
         let reader = self.versions.reader();
         let Some(Head::Record(RecordHead { revision, lock, pins, latest, .. })) =
             self.index.get(address)?
@@ -154,6 +164,7 @@ impl Engine {
         address: &Address,
         read: impl FnOnce(&Reader<'_>, &Latest, &Pins) -> Result<T>,
     ) -> Result<T> {
+        self.rule_out_doubt(|key| key == address)?;
         let reader = self.versions.reader();
         match self.index.get(address)? {
             Some(Head::Record(RecordHead { latest: Some(latest), pins, .. })) => {
@@ -166,7 +177,12 @@ impl Engine {
     pub(super) async fn commit(&self, commit: &Commit) -> Result<Verdict> {
         let claim = self.gate.claim(commit).await?;
         let staged = match stage::stage(self, commit)? {
-            stage::Outcome::Decided(verdict) => return Ok(verdict),
+            // That too tells of the keys.
+            stage::Outcome::Decided(verdict) => {
+                let is_read =
+                    |key: &Address| commit.writes.iter().any(|write| write.address == *key);
+                return self.rule_out_doubt(is_read).map(|()| verdict);
+            }
             stage::Outcome::ToWrite(staged) => staged,
         };
         let written = claim.submit(staged)?;

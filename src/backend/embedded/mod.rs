@@ -10,6 +10,7 @@ mod archive;
 mod body;
 mod directory;
 mod disk;
+mod doubt;
 mod engine;
 mod format;
 #[cfg(fuzzing)]

@@ -15,7 +15,7 @@ impl Engine {
     pub(super) fn write(self: &Arc<Self>, commits: Vec<Submitted>) {
         let mut appender = self.appender.lock();
         let segment = appender.end().segment;
-        let outcome = append(&mut appender, &commits, Purpose::Ordinary);
+        let outcome = self.append(&mut appender, &commits, Purpose::Ordinary);
         let is_full = outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::DiskFull);
         if is_full {
             self.chores.note_full_disk();
@@ -32,9 +32,27 @@ impl Engine {
         self.hand_over(Written { commits, outcome });
         if !make_room.is_empty() {
             let _loan = self.space.lend();
-            let outcome = append(&mut appender, &make_room, Purpose::MakesRoom);
+            let outcome = self.append(&mut appender, &make_room, Purpose::MakesRoom);
             self.hand_over(Written { commits: make_room, outcome });
         }
+    }
+
+    fn append(
+        &self,
+        appender: &mut Appender,
+        commits: &[Submitted],
+        purpose: Purpose,
+    ) -> Result<(Vec<Location>, Position)> {
+        let records = commits.iter().flat_map(|commit| &commit.staged.records);
+        let bytes: Vec<_> =
+            records.map(|record| RecordBytes { meta: &record.meta, body: &record.body }).collect();
+        let appended = appender.append(&bytes, purpose);
+        match &appended {
+            Ok(_) => self.doubt.clear(),
+            Err(error) if error.kind() == ErrorKind::OutcomeUnknown => self.doubt.add(commits),
+            Err(_) => {}
+        }
+        Ok((appended?, appender.end()))
     }
 
     /// Stops the log from growing, and lets the index catch up with it.
@@ -74,15 +92,4 @@ impl Engine {
         }
         self.index.close(appender.end());
     }
-}
-
-fn append(
-    appender: &mut Appender,
-    commits: &[Submitted],
-    purpose: Purpose,
-) -> Result<(Vec<Location>, Position)> {
-    let records = commits.iter().flat_map(|commit| &commit.staged.records);
-    let bytes: Vec<_> =
-        records.map(|record| RecordBytes { meta: &record.meta, body: &record.body }).collect();
-    Ok((appender.append(&bytes, purpose)?, appender.end()))
 }

@@ -138,7 +138,8 @@ impl Appender {
         }
     }
 
-    fn resume(&mut self) -> Result<()> {
+    /// Once this succeeds, every group that failed is void.
+    pub(in super::super) fn resume(&mut self) -> Result<()> {
         activate(&mut self.active, &self.segments, &self.space, &mut self.end).map(drop)
     }
 

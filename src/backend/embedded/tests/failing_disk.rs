@@ -35,7 +35,8 @@ fn after_a_failed_sync_the_file_is_left_alone_and_the_resend_applies_once() {
         rig.disk().fail_one_in(Some(2 + seed as u32 % 2 * 8));
         let Err(error) = vault.send_now(&commit) else { continue };
         rig.disk().fail_one_in(None);
-        assert_eq!(vault.get("a", At::Latest), Some(value(1)));
+        let was_read = seed % 5 == 0;
+        assert!(!was_read || vault.get("a", At::Latest) == Some(value(1)));
         let abandoned = rig.disk().files().remove("00000001.pvlog");
 
         let is_unknown = error.kind() == ErrorKind::OutcomeUnknown;
@@ -45,7 +46,11 @@ fn after_a_failed_sync_the_file_is_left_alone_and_the_resend_applies_once() {
             1 => rig.restart(Crash::Kill),
             _ => rig.restart(Crash::PowerCut),
         };
-        assert!(is_unknown || vault.get("a", At::Latest) == Some(value(1)), "seed {seed}");
+        // Only a write that nobody has seen to be absent may come back.
+        assert!(
+            (is_unknown && !was_read) || vault.get("a", At::Latest) == Some(value(1)),
+            "seed {seed}"
+        );
         let resent = vault.send_now(&commit);
         assert!(matches!(resent, Ok(Verdict::Applied(applied)) if applied.versions[..] == [2]));
         if is_unknown && seed % 3 == 0 {

@@ -42,6 +42,7 @@ impl Keeper {
         let newest = {
             let mut log = engine.hold_log();
             engine.space.even_if_full(|| log.roll())?;
+            engine.doubt.clear();
             log.end().segment
         };
         // From here on, the index has every pin but these.

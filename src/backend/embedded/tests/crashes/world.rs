@@ -11,7 +11,7 @@ use super::super::rig::{Opened, Rig, pausing};
 use super::super::workload::{any_write, pin, set_policy};
 use super::{Phase, Tally};
 use crate::backend::embedded::Crash;
-use crate::backend::{Backend, Commit, Mutation, Verdict, Write};
+use crate::backend::{Backend, Commit, Mutation, Scan, Verdict, Write};
 use crate::error::{ErrorKind, Result};
 use crate::host::Time;
 use crate::record::{PinChange, Revision};
@@ -154,6 +154,14 @@ impl<'a> World<'a> {
         }
     }
 
+    /// Once a read has shown that a doubtful group is not there, it may never come back.
+    fn can_read(&mut self, vault: &Opened) -> bool {
+        let everything = Scan { prefix: String::new(), after: None, limit: 1 };
+        let can_read = self.tolerate(block_on(vault.storage.scan_records(&everything))).is_some();
+        self.doubtful.retain(|_| !can_read);
+        can_read
+    }
+
     /// What goes on during upkeep.
     fn now_and_then(&mut self, vault: &Opened) {
         self.note_phase(Phase::Compaction);
@@ -161,7 +169,7 @@ impl<'a> World<'a> {
             _ if self.rig.disk().is_stopped() => {}
             0..3 => self.write(vault),
             3..6 => self.change_a_pin(vault),
-            6 => {
+            6 if self.can_read(vault) => {
                 self.model.compare(vault).unwrap_or_else(|error| panic!("{}: {error}", self.label))
             }
             _ => {}
@@ -170,7 +178,7 @@ impl<'a> World<'a> {
 
     /// A group of one to three commits, each of one or two keys.
     fn write(&mut self, vault: &Opened) {
-        if self.rng.u8(..10) == 0 {
+        if self.rng.u8(..10) == 0 || !self.can_read(vault) {
             return self.change_a_pin(vault);
         }
         let mut keys: Vec<_> = (0..KEYS).collect();
