@@ -12,7 +12,7 @@ use libfuzzer_sys::fuzz_target;
 use playervault::fuzzing::{ignore_checksums, salvage};
 use playervault::testing::{Crash, SimulatedDisk, Simulation};
 use playervault::{
-    Error, ErrorKind, Order, Paging, Pending, Result, Retry, Store, Vault, VersionQuery,
+    Cause, Error, ErrorKind, Order, Paging, Pending, Result, Retry, Store, Vault, VersionQuery,
 };
 
 #[derive(Arbitrary, Debug)]
@@ -86,7 +86,18 @@ fuzz_target!(|input: Input| {
             let is_listed = findings.losses.iter().any(|loss| {
                 loss.key() == key && loss.versions().is_some_and(|lost| lost.contains(&number))
             });
+            let query = VersionQuery::new(Order::NewestFirst);
+            let newest = copy
+                .run(copy.store.list_versions(key, query, Paging::first(1)))
+                .unwrap()
+                .items
+                .pop();
+            // Salvage's own version takes the first number that it does not know to be used.
+            let is_restored = newest.is_some_and(|info| {
+                info.version() == number && info.causes().contains(Cause::Restore)
+            });
             match copy.run(copy.store.get_version(key, number)) {
+                Ok(_) if is_restored => assert!(findings.has_unknown_losses || may_lose_the_end),
                 Ok(found) => assert!(found == *value && !is_listed),
                 Err(_) => assert!(is_listed || findings.has_unknown_losses || may_lose_the_end),
             }

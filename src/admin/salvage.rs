@@ -30,9 +30,13 @@ pub fn verify(directory: impl AsRef<Path>) -> Result<Findings> {
 /// `InUse` while the vault is open. Damage is no error, but is in the [`Findings`].
 pub fn salvage(directory: impl AsRef<Path>, new_directory: impl AsRef<Path>) -> Result<Findings> {
     let (new_directory, host) = (new_directory.as_ref(), Host::new(Clock::system()));
-    embedded::salvage(directory.as_ref(), new_directory, &host, &|findings| {
+    let mut findings = embedded::salvage(directory.as_ref(), new_directory, &host, &|findings| {
         mend(new_directory, findings)
-    })
+    })?;
+    let advice =
+        "a retention policy or a pin may be lost too; set them again before the next compaction";
+    findings.notes.extend(findings.has_unknown_losses.then(|| advice.into()));
+    Ok(findings)
 }
 
 /// Makes up for those of the vault's own entries that are lost.

@@ -10,6 +10,7 @@ use super::index::SledHome;
 use super::recovery::{Site, is_vault_file};
 use crate::error::{Error, ErrorKind, Result};
 
+const INDEX_FOLDER: &str = "index";
 const OWNER_FILE: &str = "playervault.lock";
 
 /// What to do where there is no vault yet.
@@ -81,7 +82,7 @@ impl Directory {
 
     pub(super) fn site(&self) -> Site {
         let disk = Arc::new(OsDisk { path: self.path.clone(), access: self.access });
-        Site { disk, cold: Arc::new(SledHome(self.path.join("index"))) }
+        Site { disk, cold: Arc::new(SledHome(self.path.join(INDEX_FOLDER))) }
     }
 }
 
@@ -97,6 +98,12 @@ pub(super) fn for_a_copy(path: &Path) -> Result<Arc<dyn Disk>> {
     let path = std::path::absolute(path).map_err(Error::invalid)?;
     if path.is_file() {
         return Err(not_a_directory());
+    }
+    if path
+        .ancestors()
+        .any(|folder| folder.ends_with(INDEX_FOLDER) && folder.with_file_name(OWNER_FILE).exists())
+    {
+        return Err(Error::invalid("it is in a vault's index, which may be deleted at any time"));
     }
     create(&path).map_err(failed)?;
     let disk = OsDisk { path, access: FileAccess::ReadWrite };

@@ -68,25 +68,27 @@ impl Site {
         let find_log =
             |vault, first| Segments::find(self.disk.clone(), vault, first, host.random.clone());
         let Manifests { newest, both_agree, .. } = Manifests::read(&*self.disk)?;
-        let is_lost = newest.is_none();
+
         let mut manifest = match newest {
             Some(manifest) => manifest,
             None => Manifest::empty(find_log(None, FIRST_SEGMENT)?.0.vault(), host.clock.now()),
         };
         let packs = Arc::new(Packs::new(self.disk.clone(), manifest.vault));
-        // A log that is still whole needs no manifest.
-        let is_needed = is_lost
-            && names.iter().any(|name| is_archive_file(name))
-            && !find_log(None, FIRST_SEGMENT)?.1.damage.is_empty();
-        if is_needed {
-            manifest.recover_from(&packs, &names)?;
+        let find_files = |manifest: &Manifest| {
+            let (segments, mut flaws) = find_log(Some(manifest.vault), manifest.first_segment())?;
+            // With either file of a pack, its damage can be tied to keys.
+            flaws.damage.extend(manifest.packs_down_to(0, &names));
+            Ok::<_, Error>((segments, flaws))
+        };
+        let (mut segments, mut flaws) = find_files(&manifest)?;
+        // Later packs are only leftovers while all that they would replace is still there.
+        if !flaws.damage.is_empty() && !manifest.later_packs(&names).is_empty() {
+            manifest.catch_up_with(&packs, &names)?;
+            (segments, flaws) = find_files(&manifest)?;
+            flaws
+                .damage
+                .push(corrupt("both copies of the manifest are damaged, missing or out of date"));
         }
-        let (segments, mut flaws) = find_log(Some(manifest.vault), manifest.first_segment())?;
-        flaws.damage.extend(
-            is_needed.then(|| corrupt("both copies of the manifest are damaged or missing")),
-        );
-        // With either file of a pack, its damage can be tied to keys.
-        flaws.damage.extend(manifest.packs_down_to(0, &names));
         let archive = Archive::new(&manifest, packs);
         Ok(Found { manifest, is_saved: both_agree, archive, segments, flaws })
     }

@@ -1,6 +1,6 @@
 //! Says which packs are the archive, and where the log begins. It is stored twice.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -82,11 +82,20 @@ impl Manifest {
         is_whole.then_some(manifest).ok_or_else(|| corrupt(format_args!("{name} is damaged")))
     }
 
-    /// Pieces it together from the packs among `names`, for when both copies are lost. Keys that
-    /// no pack covers then need the log from its very start.
-    pub(in super::super) fn recover_from(&mut self, packs: &Packs, names: &[String]) -> Result<()> {
+    /// The packs among `names` that were started after this was saved, oldest first.
+    pub(in super::super) fn later_packs(&self, names: &[String]) -> BTreeSet<u32> {
         let id_of = |name: &String| DATA_FILES.number(name).or(KEY_FILES.number(name));
-        for id in names.iter().filter_map(id_of).collect::<std::collections::BTreeSet<_>>() {
+        names.iter().filter_map(id_of).filter(|id| *id > self.last_pack).collect()
+    }
+
+    /// Takes in those packs, for when the manifest that had them is lost. Keys that no pack covers
+    /// need the log from where they did before.
+    pub(in super::super) fn catch_up_with(
+        &mut self,
+        packs: &Packs,
+        names: &[String],
+    ) -> Result<()> {
+        for id in self.later_packs(names) {
             if let Ok(contents) = tolerate_damage(packs.get(id).contents())? {
                 self.put(id, 0, &contents);
             }

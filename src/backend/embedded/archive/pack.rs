@@ -88,7 +88,13 @@ impl<'a> Pack<'a> {
         open().map(Bytes::from).ok_or_else(damaged)
     }
 
+    fn check_preamble(self, side: Side) -> Result<()> {
+        format::check_preamble(MAGIC, &self.read(side, 0, PREAMBLE_LEN)?, &self.name(side))
+    }
+
     fn read_contents(self, side: Side) -> Result<Contents> {
+        // Only a newer format stands in the way. Damage there takes nothing.
+        let _ = tolerate_damage(self.check_preamble(side))?;
         let file_len = self.files(side).get(self.id)?.len();
         let file_len = file_len.map_err(|error| read_error(&self.name(side), &error))?;
         let end = file_len.saturating_sub(TRAILER_LEN as u64);
@@ -113,6 +119,9 @@ impl<'a> Pack<'a> {
 
     fn from_either<T>(read: impl Fn(Side) -> Result<T>) -> Result<T> {
         read(Side::Data).or_else(|first| {
+            if first.kind() == ErrorKind::Incompatible {
+                return Err(first);
+            }
             // A failure that may pass must not be reported as damage.
             read(Side::Keys).map_err(|second| {
                 if first.kind() == ErrorKind::Corrupt && second.kind() != first.kind() {
@@ -207,10 +216,7 @@ impl<'a> Pack<'a> {
     pub(in super::super) fn check_lists(self) -> Result<Vec<Error>> {
         let mut damage = Vec::new();
         for side in [Side::Data, Side::Keys] {
-            let start = self.read(side, 0, PREAMBLE_LEN);
-            let preamble =
-                start.and_then(|start| format::check_preamble(MAGIC, &start, &self.name(side)));
-            damage.extend(tolerate_damage(preamble)?.err());
+            damage.extend(tolerate_damage(self.check_preamble(side))?.err());
             let pages = self.read_contents(side).map(|contents| contents.pages);
             for page in each_or_error(pages) {
                 let read = page.and_then(|(_, extent)| self.block(side, extent));

@@ -67,9 +67,10 @@ impl Space {
         self.settings.pack_bytes(vault).max(self.packs.lock().largest).min(vault)
     }
 
-    /// The least with which compaction can get anywhere.
-    pub(in super::super) fn room_for_a_pack(&self, log: Sizes) -> u64 {
-        self.largest_pack(log).saturating_add(self.settings.spare_bytes)
+    /// The least with which the archive can be rewritten: a new pack may straddle two old ones.
+    pub(in super::super) fn room_for_a_rewrite(&self, log: Sizes) -> u64 {
+        self.largest_pack(log).saturating_mul(2).min(self.vault_bytes(log))
+            + self.settings.spare_bytes / 2
     }
 
     /// Free bytes outside the reserve. If the file system cannot say, it counts as roomy.
@@ -79,9 +80,9 @@ impl Space {
 
     /// Sizes the reserve for a log of these segments. The log may not grow if this fails.
     pub(in super::super) fn keep_reserve(&self, log: Sizes) -> Result<()> {
-        // At its worst, compaction holds one segment's versions and two packs twice.
-        let two_packs = self.largest_pack(log).saturating_mul(2);
-        let needed = self.vault_bytes(log).min(log.largest.saturating_add(two_packs));
+        // Compaction holds one segment's versions twice, which may also grow a little.
+        let one_pass = log.largest.saturating_add(self.largest_pack(log).saturating_mul(3));
+        let needed = one_pass.min(self.vault_bytes(log).saturating_mul(2));
         let mut reserve = self.reserve.lock();
         reserve.wanted = needed + self.settings.spare_bytes;
         let outcome = match reserve.loans {

@@ -37,6 +37,9 @@ struct Active {
     segment: Segment,
     /// The file's length. From the end mark up to here it is zeros.
     zeroed_to: u64,
+    /// The length that it has after any crash. A group and its mark always lie within this, so a
+    /// file that ends sooner has been cut, and not torn.
+    synced_len: u64,
     /// It takes no further group once it is this long.
     full_at: u64,
 }
@@ -45,7 +48,13 @@ impl Active {
     fn at(segments: &Segments, space: &Space, end: Position) -> Result<Self> {
         let segment = segments.get(end.segment)?;
         let zeroed_to = segment.file.len().map_err(|error| segment.failed(&error))?;
-        Ok(Self { segment, zeroed_to, full_at: space.segment_bytes(segments.closed_sizes()) })
+        let synced_len = u64::from(end.offset + GROUP_HEADER_LEN);
+        Ok(Self {
+            segment,
+            zeroed_to,
+            synced_len,
+            full_at: space.segment_bytes(segments.closed_sizes()),
+        })
     }
 
     /// Fills the file with zeros to `needed`, and if it can to `wanted`. A sync then has no new
@@ -104,14 +113,29 @@ impl Appender {
         framing.write_mark(new_end, buffer);
 
         let needed = u64::from(new_end + GROUP_HEADER_LEN);
-        if needed > active.zeroed_to {
-            let mut wanted = needed;
-            if purpose == Purpose::Ordinary {
-                space.keep_reserve(segments.closed_sizes().with(needed))?;
-                let still_to_come = (active.full_at + active.full_at / 32).saturating_sub(needed);
-                wanted += needed.clamp(MIN_AHEAD, MAX_AHEAD).min(still_to_come);
+        let still_to_come = (active.full_at + active.full_at / 32).saturating_sub(needed);
+        let ahead = match purpose {
+            Purpose::Ordinary => needed.clamp(MIN_AHEAD, MAX_AHEAD).min(still_to_come),
+            Purpose::MakesRoom => 0,
+        };
+        // Early, so that the new length is mostly synced along with a group that did not need it.
+        if needed + ahead / 2 > active.zeroed_to {
+            let may_grow = match purpose {
+                Purpose::Ordinary => space.keep_reserve(segments.closed_sizes().with(needed)),
+                Purpose::MakesRoom => Ok(()),
+            };
+            match may_grow {
+                Ok(()) => active.make_room(needed, needed + ahead)?,
+                Err(error) if needed > active.zeroed_to => return Err(error),
+                Err(_) => {}
             }
-            active.make_room(needed, wanted)?;
+        }
+        if needed > active.synced_len
+            && let Err(error) = active.segment.file.sync()
+        {
+            let cause = active.segment.failed(&error);
+            self.active = None;
+            return Err(cause);
         }
 
         let (file, (group, mark)) = (&active.segment.file, buffer.split_at(group_len));
@@ -121,7 +145,7 @@ impl Appender {
         }
         // It shows that the group is not torn. Without it, recovery only has more to do.
         let _ = file.write_at(new_end.into(), mark);
-        end.offset = new_end;
+        (end.offset, active.synced_len) = (new_end, active.zeroed_to);
         Ok(locations)
     }
 

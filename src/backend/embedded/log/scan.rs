@@ -58,12 +58,15 @@ fn read(segments: &Segments, start: Position, end: Option<u32>) -> Result<Stretc
             (file_len as u32, Some(read_error(&SEGMENTS.name(start.segment), &cut)))
         }
         // Only the next segment's header could say whether a last group without a mark is void.
-        None => {
-            let tail = Tail::read(segments, start)?;
-            let doubt = corrupt(format_args!("the log after {} is in doubt", tail.last_group()));
-            let is_marked = tail.last_records().is_some_and(|records| records.is_empty());
-            (tail.last_group().offset, (!is_marked).then_some(doubt))
-        }
+        None => match tolerate_damage(Tail::read(segments, start))? {
+            Ok(tail) => {
+                let doubt =
+                    corrupt(format_args!("the log after {} is in doubt", tail.last_group()));
+                let is_marked = tail.last_records().is_some_and(|records| records.is_empty());
+                (tail.last_group().offset, (!is_marked).then_some(doubt))
+            }
+            Err(cut_short) => (file_len as u32, Some(cut_short)),
+        },
     };
     let bytes = match end.saturating_sub(start.offset) {
         0 => Ok(Vec::new()),

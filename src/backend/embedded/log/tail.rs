@@ -9,7 +9,8 @@
 //! | has intact records | perhaps synced, perhaps only cached | copy them into a new segment |
 //! | has broken records, or junk follows | a torn write, never acknowledged | go on before that in a new segment |
 //!
-//! Whatever is broken before that header was acknowledged, and is damage.
+//! Whatever is broken before that header was acknowledged, and is damage. So is a file that ends
+//! within that group, since its length was synced first.
 //!
 //! Nothing is cut off or overwritten, so a crash in here changes nothing, and torn bytes stay
 //! in their file for an operator to look at.
@@ -39,6 +40,11 @@ impl Tail {
         let mut tail = Self { framing: segment.framing, start: start.offset, bytes, last: (0, 0) };
         while let Some(group) = tail.next_group() {
             tail.last = group;
+        }
+        // There is always room for a mark behind the last records.
+        let is_mark = tail.last.1 - tail.last.0 == GROUP_HEADER_LEN as usize;
+        if !is_mark && tail.last.1.saturating_add(GROUP_HEADER_LEN as usize) > tail.bytes.len() {
+            return Err(segment.failed(&std::io::ErrorKind::UnexpectedEof.into()));
         }
         Ok(tail)
     }
@@ -81,12 +87,12 @@ impl Tail {
 
 /// Where the log ends, and whether a torn write follows. It changes nothing.
 ///
-/// `known` is a position up to which the log is known to be synced. If the files end before that,
-/// it is the end all the same, and reading up to it reports the damage.
+/// `known` is a position up to which the log is known to be synced. If the segment is missing or cut
+/// short, its end could be anywhere, and reading up to there reports the damage.
 pub(in super::super) fn find_end(segments: &Segments, known: Position) -> Result<(Position, bool)> {
     let known = known.max(segments.known_end());
     let tail = tolerate_damage(Tail::read(segments, known))?;
-    Ok(tail.map_or((known, false), |tail| tail.end()))
+    Ok(tail.map_or((Position { offset: u32::MAX, ..known }, false), |tail| tail.end()))
 }
 
 /// Reads the tail, lets `replay` check the log up to its last group, and only then repairs it.

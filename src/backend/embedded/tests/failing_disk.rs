@@ -143,3 +143,36 @@ fn compactions_that_find_nothing_to_drop_leave_the_room_for_one_that_does() {
         vault.put([set("a", 1)]).unwrap();
     }
 }
+
+#[test]
+fn room_is_made_from_a_store_that_sorts_after_one_that_grows_in_the_archive() {
+    for seed in 0..4 {
+        let mut rig = Rig::new(seed);
+        rig.settings =
+            Settings { min_segment_bytes: 32 << 10, spare_bytes: 8 << 10, ..Settings::default() };
+        let (vault, mut rng) = (rig.open(), fastrand::Rng::with_seed(seed));
+        let mut noise = |len| (0..len).map(|_| rng.u8(..)).collect::<Vec<_>>();
+        for n in 0..400 {
+            let value = Document::encode(serde_bytes::Bytes::new(&noise(1000))).unwrap();
+            vault
+                .put([write(&format!("k{}", n % 50), LockChange::Keep, Some(Content::Full(value)))])
+                .unwrap();
+        }
+        vault.compact().unwrap();
+        rig.disk().set_capacity(Some(rig.disk().used_bytes() + 200_000));
+        let mut add_entry = || {
+            let put = Mutation::PutEntry { value: noise(200).into(), lifetime: Lifetime::Forever };
+            vault.put([Write::entry(
+                Reserved::Receipts.address(&format!("{:x?}", noise(8))),
+                None,
+                put,
+            )])
+        };
+        while add_entry().is_ok() {}
+        assert_eq!(vault.compact().unwrap_err().kind(), ErrorKind::DiskFull);
+
+        vault.put([set_policy(&Retention::default().keep_for(Duration::ZERO))]).unwrap();
+        assert_eq!(vault.compact().unwrap().versions_dropped, 350);
+        add_entry().unwrap();
+    }
+}

@@ -80,7 +80,7 @@ pub(in super::super) fn inspect(
 
     let notes = &mut audit.findings.notes;
     notes.extend(
-        is_torn.then(|| format!("a crash cut off a write at {end}, which was never acknowledged")),
+        is_torn.then(|| format!("the log ends in a broken write at {end}, as it does if a crash came before a save was acknowledged")),
     );
     notes.extend(
         witness.is_none().then(|| "there is no index to check; the next open builds one".into()),

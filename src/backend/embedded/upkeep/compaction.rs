@@ -28,6 +28,7 @@ struct Pass<'a> {
     keeper: &'a mut Keeper,
     /// The first key that is not in an installed pack.
     from: Address,
+    takes_in_log: bool,
     /// The policies that the open pack was made with.
     policies: BTreeMap<String, Retention>,
     dropped: u64,
@@ -51,9 +52,20 @@ impl Keeper {
         loop {
             self.note_time_and_tidy();
             let through = self.what_fits(newest);
-            versions_dropped += self.pass(through, &mut audit)?;
-            if through == newest {
-                break;
+            match self.pass(through, &mut audit) {
+                Ok(dropped) if through == newest => {
+                    versions_dropped += dropped;
+                    break;
+                }
+                Ok(dropped) => versions_dropped += dropped,
+                // What can go may sort after the keys that grow. Without the log, none grows.
+                Err(error) if error.kind() == ErrorKind::DiskFull => {
+                    match self.pass(self.manifest.first_segment(), &mut audit)? {
+                        0 => return Err(error),
+                        dropped => versions_dropped += dropped,
+                    }
+                }
+                Err(error) => return Err(error),
             }
         }
 
@@ -82,8 +94,14 @@ impl Keeper {
     /// Returns how many versions it dropped.
     fn pass(&mut self, through: u32, audit: &mut Audit<'_>) -> Result<u64> {
         let engine = self.engine.clone();
-        let mut pass =
-            Pass { keeper: self, from: Address::lowest(), policies: BTreeMap::new(), dropped: 0 };
+        let takes_in_log = through > self.manifest.first_segment();
+        let mut pass = Pass {
+            keeper: self,
+            takes_in_log,
+            from: Address::lowest(),
+            policies: BTreeMap::new(),
+            dropped: 0,
+        };
         let (mut loan, mut restarts) = (None, 0);
         loop {
             let (started_from, manifest) = (pass.from.clone(), pass.keeper.manifest.clone());
@@ -136,18 +154,18 @@ fn overtaken(by: &str) -> Error {
 }
 
 impl Pass<'_> {
-    /// Refuses a pack that would eat so far into the reserve that no later pass could run, not
-    /// even one that drops nearly everything.
+    /// Refuses a pack that would eat so far into the reserve that the archive could not be
+    /// rewritten any more, when retention drops enough of it to make room.
     fn check_room_stays(&self, new: &Manifest) -> Result<()> {
         let Keeper { engine, manifest: old, .. } = &*self.keeper;
         let segments = engine.segments.ends(old.first_segment()..new.first_segment());
         let log_freed: u64 = segments.iter().filter_map(|(_, end)| end.map(u64::from)).sum();
         let freed = log_freed + old.bytes_not_in(new);
-        let grows = new.bytes_not_in(old) > freed;
+        let grows = self.takes_in_log && new.bytes_not_in(old) > freed;
         let log = engine.segments.closed_sizes();
         if engine.space.is_lent()
             && grows
-            && engine.space.available().saturating_add(freed) < engine.space.room_for_a_pack(log)
+            && engine.space.available().saturating_add(freed) < engine.space.room_for_a_rewrite(log)
         {
             let message = "the disk is full, and retention drops too little to make room";
             return Err(Error::new(ErrorKind::DiskFull, message));

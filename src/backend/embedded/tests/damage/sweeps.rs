@@ -1,6 +1,7 @@
 //! Damage to every byte and every file in turn.
 
 use super::super::rig::Rig;
+use super::end_mark;
 use super::oracle::{Specimen, Stop};
 use crate::backend::conformance::driver::{set, value};
 use crate::backend::embedded::Crash;
@@ -14,8 +15,7 @@ fn flip_each_byte(stop: Stop, is_wanted: impl Fn(&str) -> bool) {
     for (name, bytes) in specimen.rig.disk().files().into_iter().filter(|(name, _)| is_wanted(name))
     {
         // The log ends in a mark and zeros, which hold nothing.
-        let mark =
-            memchr::memmem::rfind(&bytes, b"\xc1grp\0\0\0\0").filter(|_| name.ends_with(".pvlog"));
+        let mark = end_mark(&bytes).filter(|_| name.ends_with(".pvlog"));
         for at in 0..mark.map_or(bytes.len(), |mark| bytes.len().min(mark + 20)) {
             let label = format!("byte {at} of {name}");
             let fate =
@@ -60,13 +60,13 @@ fn each_file_removed_cut_short_or_partly_zeroed() {
                     "{fate:?}"
                 );
             }
-            // After a crash, nothing says how far the newest segment went.
-            let lengths = (0..bytes.len())
-                .step_by(bytes.len() / 7 + 1)
-                .filter(|_| stop == Stop::Closed || name != newest);
-            for len in lengths {
+            for len in (0..bytes.len()).step_by(bytes.len() / 7 + 1) {
                 let label = format!("{stop:?}, {name} from byte {len}");
                 specimen.suffer(&label, |rig| rig.edit(name, |bytes| bytes.truncate(len)));
+                // After a crash, zeros over the log's very end look like a write that never landed.
+                if stop == Stop::Killed && name == newest && len + 300 > end_mark(bytes).unwrap() {
+                    continue;
+                }
                 specimen.suffer(&label, |rig| {
                     rig.edit(name, |bytes| {
                         bytes[len..].iter_mut().take(300).for_each(|byte| *byte = 0)
@@ -139,6 +139,7 @@ fn an_older_copy_of_any_files_is_caught_up_or_refused() {
                     "{error}"
                 );
                 assert!(mixed.disk().files() == files, "a refused open changed the files");
+                assert_eq!(mixed.salvage().unwrap().1.versions, 6 * 8);
             }
         }
     }
@@ -147,15 +148,19 @@ fn an_older_copy_of_any_files_is_caught_up_or_refused() {
 #[test]
 fn a_newer_format_is_refused_and_not_called_damage() {
     let specimen = Specimen::new(Stop::Closed, 0);
-    for name in ["00000002.pvlog", "newest.pvhead", "manifest-1.pvlist"] {
+    for name in ["00000002.pvlog", "newest.pvhead", "manifest-1.pvlist", "00000001.pvpack"] {
         let rig = specimen.rig.twin();
         rig.edit(name, |bytes| {
             bytes[8] = 2;
             let checksum = crc32fast::hash(&bytes[..12]);
             bytes.splice(12.., checksum.to_le_bytes());
         });
-        for error in [rig.try_open().err(), rig.verify_closed().err(), rig.salvage().err()]
-            .map(Option::unwrap)
+        for error in [
+            rig.verify_closed().err(),
+            rig.salvage().err(),
+            rig.try_open().and_then(|vault| vault.compact()).err(),
+        ]
+        .map(Option::unwrap)
         {
             assert!(
                 error.kind() == ErrorKind::Incompatible && error.to_string().contains("format 2"),

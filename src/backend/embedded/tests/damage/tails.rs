@@ -9,7 +9,7 @@ use crate::record::At;
 const LOG: &str = "00000001.pvlog";
 
 fn mark(rig: &Rig) -> usize {
-    memchr::memmem::rfind(&rig.disk().files()[LOG], b"\xc1grp\0\0\0\0").unwrap()
+    super::end_mark(&rig.disk().files()[LOG]).unwrap()
 }
 
 /// Returns where the last commit is.
@@ -30,9 +30,8 @@ fn a_torn_last_commit_is_dropped_whole_and_writing_goes_on() {
         let torn = rig.twin();
         torn.edit(LOG, |bytes| {
             bytes[last.end..].fill(0);
-            match round % 3 {
-                0 => bytes.truncate(at),
-                1 => bytes[at..].fill(0),
+            match round % 2 {
+                0 => bytes[at..].fill(0),
                 _ => bytes[at] ^= 0x10,
             }
         });
@@ -61,5 +60,16 @@ fn the_end_of_a_closed_log_cannot_vanish_unnoticed_even_without_an_index() {
         });
         assert_eq!(damaged.try_open().err().unwrap().kind(), ErrorKind::Corrupt);
         assert!(damaged.verify_closed().unwrap().has_unknown_losses);
+    }
+}
+
+#[test]
+fn a_log_that_is_cut_anywhere_after_a_kill_is_not_taken_for_torn() {
+    let rig = Rig::new(1);
+    for len in 0..two_commits(&rig).end + 12 {
+        let cut = rig.twin();
+        cut.edit(LOG, |bytes| bytes.truncate(len));
+        assert!(!cut.verify_closed().unwrap().is_sound(), "{len} bytes");
+        assert_eq!(cut.try_open().err().unwrap().kind(), ErrorKind::Corrupt, "{len} bytes");
     }
 }
