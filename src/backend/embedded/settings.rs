@@ -9,6 +9,8 @@ pub(crate) struct Settings {
     /// Segments grow with the vault, between these two lengths.
     pub(super) min_segment_bytes: u64,
     pub(super) max_segment_bytes: u64,
+    /// Packs grow likewise, to half the size of segments.
+    pub(super) min_pack_bytes: u64,
     /// The least amount of log between two checkpoints.
     pub(super) checkpoint_bytes: u64,
     /// The least amount of log that is worth compacting while the disk has room.
@@ -28,7 +30,9 @@ impl Default for Settings {
         Self {
             cache_bytes: 256 << 20,
             opens_incomplete_copy: false,
-            min_segment_bytes: 1 << 20,
+            // Each new segment holds saves up for several syncs.
+            min_segment_bytes: 4 << 20,
+            min_pack_bytes: 256 << 10,
             max_segment_bytes: 64 << 20,
             checkpoint_bytes: 16 << 20,
             compaction_bytes: 128 << 20,
@@ -44,13 +48,16 @@ impl Settings {
     /// The length at which a segment is closed. Small files keep the reserve a small part of the
     /// vault.
     pub(super) fn segment_bytes(&self, vault_bytes: u64) -> u64 {
-        let share = (vault_bytes / 32).max(1);
-        (1 << share.ilog2()).clamp(self.min_segment_bytes, self.max_segment_bytes)
+        self.share_of(vault_bytes).max(self.min_segment_bytes)
     }
 
     /// The same for a pack.
     pub(super) fn pack_bytes(&self, vault_bytes: u64) -> u64 {
-        self.segment_bytes(vault_bytes) / 2
+        (self.share_of(vault_bytes) / 2).max(self.min_pack_bytes)
+    }
+
+    fn share_of(&self, vault_bytes: u64) -> u64 {
+        self.max_segment_bytes.min(1 << (vault_bytes / 32).max(1).ilog2())
     }
 
     /// So small that a few commits roll a segment, start a checkpoint, are compacted in several
@@ -59,6 +66,7 @@ impl Settings {
         cache_bytes: 2 << 10,
         opens_incomplete_copy: false,
         min_segment_bytes: 2 << 10,
+        min_pack_bytes: 1 << 10,
         max_segment_bytes: 8 << 10,
         checkpoint_bytes: 4 << 10,
         compaction_bytes: 12 << 10,

@@ -110,8 +110,12 @@ fn compactions_that_find_nothing_to_drop_leave_the_room_for_one_that_does() {
         [(20_000, 0, 500), (1_000, 3_000, 100), (300, 250, 300)]
     {
         let mut rig = Rig::new(1);
-        rig.settings =
-            Settings { min_segment_bytes: 64 << 10, spare_bytes: 8 << 10, ..Settings::default() };
+        rig.settings = Settings {
+            min_segment_bytes: 64 << 10,
+            min_pack_bytes: 4 << 10,
+            spare_bytes: 8 << 10,
+            ..Settings::default()
+        };
         let (vault, mut rng) = (rig.open(), fastrand::Rng::with_seed(1));
         let mut noise = |len| (0..len).map(|_| rng.u8(..)).collect::<Vec<_>>();
         let mut records = [(); 4].map(|()| noise(record_bytes));
@@ -148,8 +152,12 @@ fn compactions_that_find_nothing_to_drop_leave_the_room_for_one_that_does() {
 fn room_is_made_from_a_store_that_sorts_after_one_that_grows_in_the_archive() {
     for seed in 0..4 {
         let mut rig = Rig::new(seed);
-        rig.settings =
-            Settings { min_segment_bytes: 32 << 10, spare_bytes: 8 << 10, ..Settings::default() };
+        rig.settings = Settings {
+            min_segment_bytes: 32 << 10,
+            min_pack_bytes: 2 << 10,
+            spare_bytes: 8 << 10,
+            ..Settings::default()
+        };
         let (vault, mut rng) = (rig.open(), fastrand::Rng::with_seed(seed));
         let mut noise = |len| (0..len).map(|_| rng.u8(..)).collect::<Vec<_>>();
         for n in 0..400 {
