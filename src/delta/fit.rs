@@ -1,18 +1,15 @@
 //! Checks splices without applying them.
 
-use super::take_number;
+use super::{Source, take_instruction};
 
 /// Whether `encoded` makes `len` bytes out of any `base_len` bytes.
 pub(crate) fn fits(mut encoded: &[u8], base_len: usize, len: usize) -> bool {
     let mut measure = || {
         let mut total = 0usize;
         while !encoded.is_empty() {
-            let instruction = take_number(&mut encoded)?;
-            let run = instruction >> 1;
-            if instruction & 1 == 1 {
-                take_number(&mut encoded)?.checked_add(run).filter(|end| *end <= base_len)?;
-            } else {
-                encoded.split_off(..run)?;
+            let (run, source) = take_instruction(&mut encoded)?;
+            if matches!(source, Source::Copy(from) if from + run > base_len) {
+                return None;
             }
             total = total.checked_add(run)?;
         }

@@ -84,6 +84,26 @@ fn write_number(out: &mut Vec<u8>, number: usize) {
     }
 }
 
+/// Where a run of the result comes from.
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    Literal(&'a [u8]),
+    /// An offset into the older bytes.
+    Copy(usize),
+}
+
+/// The length of the next run, and its source. A copy's end does not overflow.
+#[inline]
+fn take_instruction<'a>(encoded: &mut &'a [u8]) -> Option<(usize, Source<'a>)> {
+    let instruction = take_number(encoded)?;
+    let len = instruction >> 1;
+    let source = match instruction & 1 {
+        1 => Source::Copy(take_number(encoded).filter(|from| from.checked_add(len).is_some())?),
+        _ => Source::Literal(encoded.split_off(..len)?),
+    };
+    Some((len, source))
+}
+
 fn take_number(input: &mut &[u8]) -> Option<usize> {
     let (number, rest) = postcard::take_from_bytes(input).ok()?;
     *input = rest;

@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use super::take_number;
+use super::{Source, take_instruction};
 use crate::value::Limits;
 
 /// A run of the result, and where it ends there.
@@ -10,13 +10,6 @@ use crate::value::Limits;
 struct Piece<'a> {
     end: usize,
     source: Source<'a>,
-}
-
-#[derive(Clone, Copy)]
-enum Source<'a> {
-    Literal(&'a [u8]),
-    /// An offset into the older bytes.
-    Copy(usize),
 }
 
 /// Applies `chain`, oldest first, to `base`. `None` if it does not fit, or gives other than
@@ -84,14 +77,7 @@ fn parse(mut encoded: &[u8]) -> Option<Vec<Piece<'_>>> {
     let mut pieces = Vec::with_capacity(16);
     let mut end = 0usize;
     while !encoded.is_empty() {
-        let instruction = take_number(&mut encoded)?;
-        let len = instruction >> 1;
-        let source = match instruction & 1 {
-            1 => Source::Copy(
-                take_number(&mut encoded).filter(|from| from.checked_add(len).is_some())?,
-            ),
-            _ => Source::Literal(encoded.split_off(..len)?),
-        };
+        let (len, source) = take_instruction(&mut encoded)?;
         end = end.checked_add(len)?;
         pieces.push(Piece { end, source });
     }
