@@ -16,17 +16,14 @@ impl Engine {
         let mut appender = self.appender.lock();
         let segment = appender.end().segment;
         let outcome = self.append(&mut appender, &commits, Purpose::Ordinary);
-        let is_full = outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::DiskFull);
-        if is_full {
-            self.chores.note_full_disk();
-        } else if appender.end().segment != segment {
-            self.chores.wake();
-        }
-
-        if !is_full {
+        if !outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::DiskFull) {
+            if appender.end().segment != segment {
+                self.chores.wake();
+            }
             return self.hand_over(Written { commits, outcome });
         }
 
+        self.chores.note_full_disk();
         let (make_room, commits): (Vec<_>, _) =
             commits.into_iter().partition(|commit| commit.staged.purpose() == Purpose::MakesRoom);
         self.hand_over(Written { commits, outcome });

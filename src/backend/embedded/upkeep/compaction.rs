@@ -158,14 +158,14 @@ impl Pass<'_> {
     /// rewritten any more, when retention drops enough of it to make room.
     fn check_room_stays(&self, new: &Manifest) -> Result<()> {
         let Keeper { engine, manifest: old, .. } = &*self.keeper;
+        if !(self.takes_in_log && engine.space.is_lent()) {
+            return Ok(());
+        }
         let segments = engine.segments.ends(old.first_segment()..new.first_segment());
         let log_freed: u64 = segments.iter().filter_map(|(_, end)| end.map(u64::from)).sum();
         let freed = log_freed + old.bytes_not_in(new);
-        let grows = self.takes_in_log && new.bytes_not_in(old) > freed;
-        let log = engine.segments.closed_sizes();
-        if engine.space.is_lent()
-            && grows
-            && engine.space.available().saturating_add(freed) < engine.space.room_for_a_rewrite(log)
+        let needed = engine.space.room_for_a_rewrite(engine.segments.closed_sizes());
+        if new.bytes_not_in(old) > freed && engine.space.available().saturating_add(freed) < needed
         {
             let message = "the disk is full, and retention drops too little to make room";
             return Err(Error::new(ErrorKind::DiskFull, message));
