@@ -3,11 +3,13 @@
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use serde::{Deserialize, Serialize};
+
 /// The result of a call into the library.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, in terms of what the caller can do about it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The request can never work: a bad name, path or value, or a limit passed. Fix the caller.
@@ -45,7 +47,7 @@ pub enum ErrorKind {
 }
 
 /// An [`ErrorKind`] with a message that names the store, key and path concerned.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Error {
     kind: ErrorKind,
     message: Box<str>,

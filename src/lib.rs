@@ -7,10 +7,10 @@
 //!
 //! | folder | job |
 //! |---|---|
-//! | `admin`, `simulation` | import, export and salvage; whole servers on one thread, for tests |
+//! | `admin`, `simulation` | import, export, copy and salvage; whole servers on one thread, for tests |
 //! | `players` | live sessions, autosave, the ledger of receipts |
 //! | `store` | the vault: per-key order, retries, transforms, listings, locks |
-//! | `backend` | the storage trait, the embedded engine, fault injection |
+//! | `backend` | the storage trait: embedded, over a local socket, in PostgreSQL, or faulty |
 //! | `record` | what a record is, and the pure rules for versions, locks and retention |
 //! | `value`, `delta`, `host` | documents, paths and patches; byte splices; time and chance |
 
@@ -44,7 +44,7 @@ mod store;
 
 #[cfg(feature = "server")]
 pub use {
-    backend::{Compacted, Findings, Loss, Order, StoreInfo},
+    backend::{Compacted, Findings, Location, Loss, Order, Role, StoreInfo},
     host::Time,
     players::{
         Event, EventKind, Granted, NotProcessedYet, Player, Players, PlayersBuilder, Purchase,

@@ -1,9 +1,12 @@
-//! Verifies or salvages a directory, even one that is too damaged to open.
+//! Verifies or salvages a vault, even one that is too damaged to open.
 
-use std::path::Path;
+use std::path::{Path, absolute};
 use std::time::Duration;
 
-use crate::backend::{Findings, embedded};
+use pollster::block_on;
+
+use super::visit;
+use crate::backend::{Backend, Findings, Location, Reply, embedded};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Clock, Host};
 use crate::players::receipts::mend::mend_ledger;
@@ -12,31 +15,56 @@ use crate::store::Vault;
 use crate::store::requests::{Class, Keys};
 use crate::value::Limits;
 
-/// As [`Vault::verify`], for a vault that is not open. It changes none of its files.
+/// As [`Vault::verify`], without opening the vault. It changes no file of a directory that is not in
+/// use, and a game server that starts meanwhile waits for it.
 ///
 /// # Errors
-/// `InUse` while the vault is open. Damage is no error, but is in the [`Findings`].
-pub fn verify(directory: impl AsRef<Path>) -> Result<Findings> {
-    embedded::verify_closed(directory.as_ref(), &Host::new(Clock::system()))
+/// `InUse` if the directory's owner cannot be reached. Damage is no error, but is in the
+/// [`Findings`].
+pub fn verify(vault: impl Into<Location>) -> Result<Findings> {
+    inspect(&vault.into(), embedded::verify_closed, &|backend| backend.verify())
 }
 
-/// Copies all that can be read of the vault in `directory` into `new_directory`, which must be
-/// missing or empty, and lists what was lost. It changes none of the old files.
+/// Copies all that can be read of `vault` into `new_directory`, which must be missing or empty, and
+/// lists what was lost. It leaves the old vault as [`verify`] does.
 ///
 /// In the new vault, a key whose current value was lost is restored to its newest readable version.
 /// A player then gets the purchases since that version again.
 ///
 /// # Errors
-/// `InUse` while the vault is open. Damage is no error, but is in the [`Findings`].
-pub fn salvage(directory: impl AsRef<Path>, new_directory: impl AsRef<Path>) -> Result<Findings> {
-    let (new_directory, host) = (new_directory.as_ref(), Host::new(Clock::system()));
-    let mut findings = embedded::salvage(directory.as_ref(), new_directory, &host, &|findings| {
-        mend(new_directory, findings)
-    })?;
+/// As for [`verify`].
+pub fn salvage(vault: impl Into<Location>, new_directory: impl AsRef<Path>) -> Result<Findings> {
+    // Absolute, because the directory's owner may be the one to write it.
+    let to = &*absolute(Location::from(new_directory).directory()?).map_err(Error::invalid)?;
+    let salvage = || {
+        let closed = |path: &Path, host: &Host| embedded::salvage(path, to, host);
+        let findings = inspect(&vault.into(), closed, &|backend| {
+            let to = to.to_owned();
+            Box::pin(async move { backend.salvage(&to).await })
+        })?;
+        embedded::conclude_copy(to, mend(to, &findings)).map(|()| findings)
+    };
+    let mut findings =
+        salvage().map_err(|error| error.about(format_args!("cannot salvage into {to:?}")))?;
     let advice =
         "a retention policy or a pin may be lost too; set them again before the next compaction";
     findings.notes.extend(findings.has_unknown_losses.then(|| advice.into()));
     Ok(findings)
+}
+
+/// Reads a directory that nobody owns with `closed`, and any other vault with `open`.
+fn inspect(
+    vault: &Location,
+    closed: impl FnOnce(&Path, &Host) -> Result<Findings>,
+    open: &dyn Fn(&dyn Backend) -> Reply<'_, Findings>,
+) -> Result<Findings> {
+    let host = Host::new(Clock::system());
+    match vault.directory().map(|directory| closed(directory, &host)) {
+        Ok(Err(error)) if error.kind() == ErrorKind::InUse => {}
+        Ok(outcome) => return outcome,
+        Err(_) => {}
+    }
+    block_on(open(&*visit(vault, &host)?))
 }
 
 /// Makes up for those of the vault's own entries that are lost.

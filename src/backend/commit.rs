@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use crate::delta::Splices;
 use crate::host::Time;
-use crate::record::{Address, Annotations, LockChange, LockCondition, PinChange, Revision};
+use crate::record::{Address, Annotations, Lock, LockChange, LockCondition, PinChange, Revision};
 use crate::value::Document;
 
 /// For how long a backend can say what became of a commit.
@@ -25,7 +25,7 @@ pub(crate) struct CommitId {
     pub(crate) sequence: u64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Commit {
     pub(crate) id: CommitId,
     /// When it was first sent, by the backend's clock, if that attempt's outcome is unknown.
@@ -35,7 +35,7 @@ pub(crate) struct Commit {
     pub(crate) pace: Pace,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Pace {
     /// Someone is waiting.
     Prompt,
@@ -43,7 +43,7 @@ pub(crate) enum Pace {
     Batched,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Write {
     pub(crate) address: Address,
     /// The revision that the key must have, if it matters.
@@ -52,7 +52,7 @@ pub(crate) struct Write {
     pub(crate) mutation: Mutation,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Mutation {
     /// With no version and `LockChange::Keep`, this only checks the conditions.
     Record {
@@ -68,28 +68,28 @@ pub(crate) enum Mutation {
     Pin(PinChange),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct NewVersion {
     pub(crate) content: Content,
     pub(crate) annotations: Annotations,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Content {
-    Full(Document),
+    Full(#[serde(with = "super::codec::checked_document")] Document),
     /// Against the current value. The write must name a revision.
     Splices(Splices),
     Tombstone,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum Lifetime {
     Forever,
     /// Ends after this long, or as soon as the backend knows that the writer is gone.
     Lease(Duration),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Verdict {
     Applied(Applied),
     /// A condition failed, and nothing was written.
@@ -108,6 +108,11 @@ pub(crate) struct Applied {
 }
 
 impl Write {
+    /// Whether its conditions hold for a key in this state.
+    pub(crate) fn admits(&self, revision: Revision, lock: Option<&Lock>) -> bool {
+        self.revision.is_none_or(|wanted| wanted == revision) && self.lock.admits(lock)
+    }
+
     /// A write that no lock stands in the way of: a plain entry or a pin.
     pub(crate) fn entry(address: Address, revision: Option<Revision>, mutation: Mutation) -> Self {
         Self { address, revision, lock: LockCondition::Any, mutation }

@@ -1,10 +1,22 @@
 //! Storage. A backend keeps versioned records and plain entries, and knows nothing of players.
+//!
+//! `embedded` is the engine on a directory, `local` shares one between processes, and `postgres`
+//! keeps a vault in PostgreSQL. They have `history`, `transfer` and `watchers` in common.
 
+mod codec;
 mod commit;
 pub(crate) mod embedded;
 pub(crate) mod faulty;
+mod history;
+mod io_thread;
+mod local;
+mod location;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod query;
+mod transfer;
 mod upkeep;
+mod watchers;
 
 #[cfg(test)]
 mod conformance;
@@ -13,16 +25,20 @@ pub(crate) use commit::{
     Applied, Commit, CommitId, Content, Lifetime, Mutation, NewVersion, Pace, RESEND_WINDOW,
     Verdict, Write,
 };
+pub use local::Role;
+pub use location::Location;
+pub(crate) use location::{IfMissing, OpenOptions};
 pub(crate) use query::{Fetch, HistoryRange, PlainEntry, RecordState, Scan, Version};
 pub use query::{Order, StoreInfo};
+pub(crate) use transfer::copy;
 pub(crate) use upkeep::Upkeep;
 pub use upkeep::{Compacted, Findings, Loss};
 
 use futures_util::future::BoxFuture;
 
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::host::Time;
-use crate::record::{Address, At, VersionInfo};
+use crate::record::{Address, At, LockId, VersionInfo};
 
 pub(crate) type Reply<'a, T> = BoxFuture<'a, Result<T>>;
 
@@ -60,6 +76,18 @@ pub(crate) trait Backend: Upkeep + Send + Sync {
     /// After an `OutcomeUnknown` error, send the same commit again to learn what became of it.
     fn commit<'a>(&'a self, commit: &'a Commit) -> Reply<'a, Verdict>;
 
+    /// Completes once `lock` may have been released. It is only a hint, which can come early, late
+    /// or never, so the caller must poll too.
+    fn watch<'a>(&'a self, address: &'a Address, lock: LockId) -> Reply<'a, ()>;
+
     /// Finishes the commits under way and lets go of the storage. It blocks.
     fn close(&self);
+}
+
+fn closed() -> Error {
+    Error::new(ErrorKind::Closed, "the vault is closed")
+}
+
+fn corrupt(what: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Corrupt, what)
 }

@@ -3,25 +3,28 @@
 use std::ops::RangeInclusive;
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
 use crate::host::Time;
 use crate::record::{Lock, Revision, VersionInfo};
 use crate::value::Document;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Fetch {
     InfoOnly,
     WithValue,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Version {
+    #[serde(with = "super::codec::with_pin")]
     pub(crate) info: VersionInfo,
     /// `None` for a tombstone, or if it was not fetched.
+    #[serde(with = "super::codec::stored_document")]
     pub(crate) value: Option<Document>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct RecordState {
     pub(crate) revision: Revision,
     /// It may have lapsed.
@@ -29,7 +32,7 @@ pub(crate) struct RecordState {
     pub(crate) latest: Option<Version>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct PlainEntry {
     pub(crate) revision: Revision,
     pub(crate) time: Time,
@@ -37,7 +40,7 @@ pub(crate) struct PlainEntry {
 }
 
 /// Up to `limit` names that start with `prefix` and sort above `after`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Scan {
     pub(crate) prefix: String,
     pub(crate) after: Option<String>,
@@ -45,7 +48,7 @@ pub(crate) struct Scan {
 }
 
 /// The direction in which versions are listed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Order {
     /// From the first version on.
     #[default]
@@ -55,7 +58,7 @@ pub enum Order {
 }
 
 /// Up to `limit` versions within `times` that come after version `after` in `order`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct HistoryRange {
     pub(crate) times: RangeInclusive<Time>,
     pub(crate) order: Order,
@@ -88,7 +91,7 @@ impl HistoryRange {
 }
 
 /// A store, with totals over all its scopes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct StoreInfo {
     /// Its name.

@@ -4,7 +4,10 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use super::Reply;
+use super::transfer::Dump;
 use crate::error::Error;
 use crate::record::Address;
 
@@ -18,10 +21,16 @@ pub(crate) trait Upkeep {
 
     /// Makes a vault in the new directory `to` that holds everything as of one moment.
     fn backup<'a>(&'a self, to: &'a Path) -> Reply<'a, Findings>;
+
+    /// The same with all that can still be read. The copy opens once it is
+    /// [concluded](super::embedded::conclude_copy).
+    fn salvage<'a>(&'a self, to: &'a Path) -> Reply<'a, Findings>;
+
+    fn dump(&self) -> Dump;
 }
 
 /// What a compaction did.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Compacted {
     /// The size of the stored data before, without the index and the reserve.
@@ -35,7 +44,7 @@ pub struct Compacted {
 }
 
 /// What a reading of a whole vault found.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 #[must_use = "damage is reported here, and not as an error"]
 pub struct Findings {
@@ -62,7 +71,7 @@ impl Findings {
 }
 
 /// Something of one key that can no longer be read.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Loss {
     pub(crate) address: Address,
     pub(crate) versions: Option<RangeInclusive<u64>>,

@@ -12,9 +12,10 @@ pub(crate) use fit::fits;
 pub(crate) use rebuild::rebuild;
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
 /// Instructions that make a new byte string out of an old one.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Splices {
     pub(crate) encoded: Bytes,
     /// Size of the result.

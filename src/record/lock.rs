@@ -38,7 +38,7 @@ impl Lock {
 }
 
 /// What a write requires of the key's lock.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum LockCondition {
     Any,
     Free,

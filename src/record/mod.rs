@@ -16,7 +16,7 @@ pub(crate) use address::{Address, Reserved};
 pub(crate) use ageing::Ageing;
 pub use cause::{Cause, Causes};
 pub(crate) use lock::{LeaseId, Lock, LockChange, LockCondition, LockId};
-pub(crate) use pins::{MAX_PINS, PinChange, Pins};
+pub(crate) use pins::{PinChange, Pins};
 pub(crate) use position::LedgerPosition;
 pub use retention::Retention;
 pub(crate) use retention::{Fate, Superseded};

@@ -4,8 +4,11 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
+use super::VersionInfo;
+use crate::error::{Error, ErrorKind, Result};
+
 /// Every commit to a key copies its pins.
-pub(crate) const MAX_PINS: usize = 1000;
+const MAX_PINS: usize = 1000;
 
 /// Version numbers, in order.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -36,6 +39,30 @@ impl Pins {
 
     pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = u64> {
         self.0.iter().copied()
+    }
+
+    /// Fails if the version does not exist, or if there is no room for another pin.
+    pub(crate) fn are_changed_by(
+        &self,
+        change: PinChange,
+        exists: impl FnOnce() -> Result<bool>,
+    ) -> Result<bool> {
+        let version = change.version();
+        match change {
+            _ if self.contains(version) => Ok(change == PinChange::Unpin(version)),
+            _ if !exists()? => {
+                Err(Error::new(ErrorKind::NotFound, format_args!("there is no version {version}")))
+            }
+            PinChange::Pin(_) if self.0.len() >= MAX_PINS => Err(Error::invalid(format_args!(
+                "a key can have at most {MAX_PINS} pinned versions"
+            ))),
+            _ => Ok(change == PinChange::Pin(version)),
+        }
+    }
+
+    /// `info`, saying whether it is among these.
+    pub(crate) fn mark(&self, info: VersionInfo) -> VersionInfo {
+        VersionInfo { is_pinned: self.contains(info.number), ..info }
     }
 
     pub(crate) fn apply(&mut self, change: PinChange) {

@@ -8,7 +8,7 @@ use crate::host::Time;
 use crate::value::Document;
 
 /// Picks one version of a key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum At {
     /// The newest.
     Latest,
@@ -50,7 +50,7 @@ pub(crate) struct VersionInfo {
 }
 
 /// What a write says about the version that it makes. `None` keeps what the key has.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Annotations {
     pub(crate) causes: Causes,
     pub(crate) metadata: Option<Bytes>,

@@ -93,14 +93,17 @@ fn endless_input_is_refused() {
 #[test]
 fn a_url_a_foreign_folder_and_a_vault_in_use_are_refused() {
     let tool = Sandbox::new();
-    let err = tool.run(1, "--vault postgres://me:secret@db.invalid/game set P k -", "1").err;
-    assert!(err.contains("postgres:// vaults are not supported") && !err.contains("secret"));
+    let err = tool.run(1, "--vault mysql://me:secret@db.invalid/game set P k -", "1").err;
+    assert!(err.contains("mysql:// vaults are not supported") && !err.contains("secret"));
     assert_eq!(tool.path("").read_dir().unwrap().count(), 0);
 
     tool.write("photos/cat.png", "");
     tool.fails(1, "--vault photos set P k -", "1", "not a vault");
     assert_eq!(tool.path("photos").read_dir().unwrap().count(), 1);
 
-    let _game = tool.open();
+    let _game = playervault::Vault::builder()
+        .role(playervault::Role::Sole)
+        .open(tool.path("saves"))
+        .unwrap();
     tool.fails(1, "stores", "", "in use");
 }

@@ -85,11 +85,14 @@ fn a_vault_that_is_missing_or_in_use_is_left_alone() {
     let tool = Sandbox::new();
     for line in lines {
         tool.fails(3, line, "", "does not exist");
-        tool.fails(1, &format!("--vault postgres://vault {line}"), "", "not supported");
+        tool.fails(1, &format!("--vault mysql://vault {line}"), "", "not supported");
     }
     assert_eq!(tool.path("").read_dir().unwrap().count(), 0);
 
-    let _server = tool.open();
+    let _server = playervault::Vault::builder()
+        .role(playervault::Role::Sole)
+        .open(tool.path("saves"))
+        .unwrap();
     lines.into_iter().for_each(|line| tool.fails(1, line, "", "in use"));
     assert!(!tool.path("new").exists());
 }

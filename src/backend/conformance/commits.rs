@@ -1,9 +1,11 @@
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use futures_util::future::join_all;
+use pollster::block_on;
 use uuid::Uuid;
 
-use super::driver::{Driver, set, value, write};
+use super::driver::{Driver, key, set, value, write};
 use crate::backend::{Commit, Content, Verdict, Write};
 use crate::delta::compare;
 use crate::record::{At, LeaseId, Lock, LockChange, LockCondition, LockId, Revision};
@@ -85,8 +87,7 @@ pub(crate) fn one_of_many_racing_commits_wins(vault: &Driver) {
         vault.prepare(lane, [Write { revision: Some(Revision::ABSENT), ..set("a", lane.into()) }])
     };
     let commits: Vec<_> = (1..20).map(first_write).collect();
-    let verdicts =
-        pollster::block_on(join_all(commits.iter().map(|commit| vault.backend.commit(commit))));
+    let verdicts = block_on(join_all(commits.iter().map(|commit| vault.backend.commit(commit))));
     assert_eq!(verdicts.iter().filter(|verdict| **verdict == Ok(Verdict::Conflict)).count(), 18);
     assert_eq!(vault.state("a").latest.unwrap().info.number, 1);
 }
@@ -104,4 +105,39 @@ pub(crate) fn splices_apply_to_their_revision(vault: &Driver) {
         assert_eq!(vault.try_commit([spliced]), Ok(Verdict::Conflict));
     }
     assert!((0..80).all(|n| vault.get("a", At::Version(n + 1)) == Some(value(n))));
+}
+
+pub(crate) fn a_commit_in_doubt_that_never_arrived_is_judged_afresh(vault: &Driver) {
+    let in_doubt = |lane, write| Commit {
+        in_doubt_since: Some(vault.clock.now()),
+        ..vault.prepare(lane, [write])
+    };
+    let first_write = |n| Write { revision: Some(Revision::ABSENT), ..set("a", n) };
+    assert!(matches!(vault.send(&in_doubt(1, first_write(1))), Ok(Verdict::Applied(_))));
+    assert_eq!(vault.send(&in_doubt(2, first_write(2))), Ok(Verdict::Conflict));
+    assert_eq!(vault.get("a", At::Latest), Some(value(1)));
+}
+
+pub(crate) fn a_resent_commit_is_not_refused_by_its_own_effect(vault: &Driver) {
+    let commit = vault.prepare(1, [Write { revision: Some(Revision::ABSENT), ..set("a", 1) }]);
+    let first = vault.send(&commit).unwrap();
+    assert_eq!(
+        vault.send(&Commit { in_doubt_since: Some(vault.clock.now()), ..commit }),
+        Ok(first)
+    );
+}
+
+pub(crate) fn a_watch_ends_when_its_lock_is_released(vault: &Driver) {
+    vault.commit([locking("a", 1)]);
+    let address = key("a");
+    block_on(vault.backend.watch(&address, lock(2).id)).unwrap();
+
+    let mut watch = vault.backend.watch(&address, lock(1).id);
+    for n in 0..20 {
+        // Each round trip lets the watch get further, until it only waits.
+        assert!((&mut watch).now_or_never().is_none(), "it ended after {n} saves");
+        vault.commit([set("a", n)]);
+    }
+    vault.commit([write("a", LockChange::Clear, None)]);
+    block_on(watch).unwrap();
 }

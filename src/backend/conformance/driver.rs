@@ -7,12 +7,14 @@ use pollster::block_on;
 use uuid::Uuid;
 
 use crate::backend::{
-    Applied, Backend, Commit, CommitId, Content, Fetch, Mutation, NewVersion, Pace, RecordState,
-    Verdict, Write,
+    Applied, Backend, Commit, CommitId, Content, Fetch, Lifetime, Mutation, NewVersion, Pace,
+    RecordState, Verdict, Write,
 };
 use crate::error::Result;
 use crate::host::ManualClock;
-use crate::record::{Address, Annotations, At, Cause, GLOBAL_SCOPE, LockChange, LockCondition};
+use crate::record::{
+    Address, Annotations, At, Cause, GLOBAL_SCOPE, LockChange, LockCondition, PinChange, Retention,
+};
 use crate::value::Document;
 
 pub(crate) struct Driver {
@@ -45,6 +47,16 @@ pub(crate) fn write(name: &str, lock: LockChange, content: Option<Content>) -> W
 
 pub(crate) fn set(name: &str, n: u64) -> Write {
     write(name, LockChange::Keep, Some(Content::Full(value(n))))
+}
+
+pub(crate) fn set_policy(policy: &Retention) -> Write {
+    let put =
+        Mutation::PutEntry { value: policy.encode().unwrap().into(), lifetime: Lifetime::Forever };
+    Write::entry(Retention::address("Store"), None, put)
+}
+
+pub(crate) fn pin(address: Address, change: PinChange) -> Write {
+    Write::entry(address, None, Mutation::Pin(change))
 }
 
 impl Driver {

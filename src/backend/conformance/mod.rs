@@ -3,11 +3,12 @@
 pub(super) mod commits;
 pub(super) mod driver;
 pub(super) mod reads;
+pub(super) mod upkeep;
 
-/// Makes a test of each rule. `$open` gives a fresh `Driver`, and a guard that outlives it.
+/// Makes a test of each rule. `$open()` gives a fresh `Driver`, and a guard that outlives it.
 macro_rules! conformance_suite {
-    ($open:expr) => {
-        $crate::backend::conformance::conformance_suite!($open;
+    ($(#[$attribute:meta])? $open:path) => {
+        $crate::backend::conformance::conformance_suite!([$(#[$attribute])?] $open;
             commits::one_failed_condition_stops_the_whole_commit,
             commits::a_revision_is_never_reused,
             commits::a_lock_change_makes_no_version,
@@ -16,19 +17,29 @@ macro_rules! conformance_suite {
             commits::a_straggler_is_not_applied,
             commits::one_of_many_racing_commits_wins,
             commits::splices_apply_to_their_revision,
+            commits::a_commit_in_doubt_that_never_arrived_is_judged_afresh,
+            commits::a_resent_commit_is_not_refused_by_its_own_effect,
+            commits::a_watch_ends_when_its_lock_is_released,
             reads::every_version_is_found_by_number_and_time,
             reads::history_honours_range_order_and_limit,
             reads::scans_are_ordered_and_counted,
-            reads::a_lease_entry_lapses
+            reads::a_lease_entry_lapses,
+            upkeep::a_pin_needs_its_version_and_changes_no_revision,
+            upkeep::retention_spares_pins_and_says_what_has_expired,
+            upkeep::a_copy_answers_as_its_original_does
         );
     };
-    ($open:expr; $($topic:ident::$rule:ident),*) => {$(
+    ($attributes:tt $open:path; $($topic:ident::$rule:ident),*) => {
+        $($crate::backend::conformance::conformance_suite!(@one $attributes $open; $topic::$rule);)*
+    };
+    (@one [$(#[$attribute:meta])?] $open:path; $topic:ident::$rule:ident) => {
         #[test]
+        $(#[$attribute])?
         fn $rule() {
-            let (_guard, driver) = $open;
+            let (_guard, driver) = $open();
             $crate::backend::conformance::$topic::$rule(&driver);
         }
-    )*};
+    };
 }
 
 pub(super) use conformance_suite;

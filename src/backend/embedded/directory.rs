@@ -5,20 +5,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::disk::{Disk, FileAccess, OsDisk, io_error, sync_directory};
-use super::index::SledHome;
+use super::disk::{Disk, FileAccess, OsDisk, RESERVE_FILE, io_error, sync_directory};
+use super::index::{SledHome, is_index_file};
 use super::recovery::{Site, is_vault_file};
+use crate::backend::IfMissing;
 use crate::error::{Error, ErrorKind, Result};
 
 const INDEX_FOLDER: &str = "index";
 const OWNER_FILE: &str = "playervault.lock";
-
-/// What to do where there is no vault yet.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum IfMissing {
-    Create,
-    Fail,
-}
 
 /// A directory that this process owns until the value is dropped or the process dies.
 pub(super) struct Directory {
@@ -113,6 +107,19 @@ pub(super) fn for_a_copy(path: &Path) -> Result<Arc<dyn Disk>> {
         }
         None => Ok(Arc::new(disk)),
     }
+}
+
+pub(super) fn files_of(path: &Path) -> impl Disk + use<> {
+    OsDisk { path: path.into(), access: FileAccess::ReadWrite }
+}
+
+pub(super) fn is_made_by_a_vault(name: &str) -> bool {
+    is_vault_file(name) || is_index_file(name) || [OWNER_FILE, RESERVE_FILE].contains(&name)
+}
+
+/// Whatever stays only wastes space.
+pub(super) fn remove_index(path: &Path) {
+    let _ = fs::remove_dir_all(path.join(INDEX_FOLDER));
 }
 
 /// What file systems, file managers and version control leave in an empty directory.

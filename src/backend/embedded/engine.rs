@@ -18,6 +18,7 @@ use super::recovery::{Recovered, Site};
 use super::upkeep::{Chores, Keeper, Schedule};
 use super::versions::{Reader, Versions};
 use super::{Settings, stage};
+use crate::backend::watchers::Watchers;
 use crate::backend::{
     Commit, Fetch, HistoryRange, Pace, PlainEntry, RecordState, Scan, Verdict, Version,
 };
@@ -39,15 +40,12 @@ pub(super) struct Engine {
     pub(super) doubt: Doubt,
     pub(super) publisher: Publisher,
     pub(super) chores: Chores,
+    pub(super) watchers: Watchers,
     /// The pins that a compaction under way may not have seen in the index.
     pub(super) late_pins: Mutex<BTreeSet<(Address, u64)>>,
     pub(super) last_revision: AtomicU64,
     /// Leases up to this revision belong to an earlier owner of the directory.
     revision_at_open: Revision,
-}
-
-fn marked(info: VersionInfo, pins: &Pins) -> VersionInfo {
-    VersionInfo { is_pinned: pins.contains(info.number), ..info }
 }
 
 impl Engine {
@@ -72,6 +70,7 @@ impl Engine {
             doubt: Doubt::default(),
             publisher: Publisher::default(),
             chores: Chores::default(),
+            watchers: Watchers::default(),
             late_pins: Mutex::default(),
             last_revision: AtomicU64::new(revision_at_open.0),
             revision_at_open,
@@ -120,7 +119,7 @@ impl Engine {
 
         self.index.scan(scan, |_, head| {
             let Head::Record(RecordHead { latest, pins, .. }) = head else { return Ok(None) };
-            Ok(latest.map(|latest| marked(latest.info, &pins)))
+            Ok(latest.map(|latest| pins.mark(latest.info)))
         })
     }
 
@@ -136,7 +135,7 @@ impl Engine {
         let latest = latest.map(|latest| {
             let value =
                 if fetch == Fetch::WithValue { reader.current(address, &latest)? } else { None };
-            Ok(Version { info: marked(latest.info, &pins), value })
+            Ok(Version { info: pins.mark(latest.info), value })
         });
         Ok(RecordState { revision, lock, latest: latest.transpose()? })
     }
@@ -144,7 +143,7 @@ impl Engine {
     pub(super) fn read_version(&self, address: &Address, at: At) -> Result<Option<Version>> {
         self.with_versions(address, |reader, latest, pins| {
             let version = reader.at(address, latest, at)?;
-            Ok(version.map(|Version { info, value }| Version { info: marked(info, pins), value }))
+            Ok(version.map(|Version { info, value }| Version { info: pins.mark(info), value }))
         })
     }
 
@@ -155,7 +154,7 @@ impl Engine {
     ) -> Result<Vec<VersionInfo>> {
         self.with_versions(address, |reader, latest, pins| {
             let listed = reader.history(address, latest, range)?;
-            Ok(listed.into_iter().map(|info| marked(info, pins)).collect())
+            Ok(listed.into_iter().map(|info| pins.mark(info)).collect())
         })
     }
 

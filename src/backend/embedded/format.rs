@@ -4,14 +4,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::corrupt;
+pub(super) use crate::backend::codec::encode;
 use crate::error::{Error, ErrorKind, Result};
 
 const FORMAT: u32 = 1;
 /// A magic word, the format and a checksum. Every later format starts the same way, which tells a
 /// newer file from a damaged one.
 pub(super) const PREAMBLE_LEN: usize = 16;
-/// No LZ4 block expands by more.
-const MAX_EXPANSION: usize = 255;
 
 pub(super) type Magic = &'static [u8; 8];
 
@@ -87,45 +86,6 @@ impl Salt {
             return true;
         }
         self.checksum(offset, content).starts_with(check)
-    }
-}
-
-/// The `len` bytes in an LZ4 block. A `len` that cannot be true allocates nothing.
-pub(super) fn decompress(block: &[u8], len: usize) -> Option<Vec<u8>> {
-    (len / MAX_EXPANSION <= block.len())
-        .then(|| lz4_flex::block::decompress(block, len).ok())?
-        .filter(|bytes| bytes.len() == len)
-}
-
-/// Appends `value` to `out`.
-pub(super) fn encode(value: &impl Serialize, out: &mut Vec<u8>) {
-    // Our types are plain data of known lengths, and a `Vec` takes any number of bytes.
-    let _ = postcard::serialize_with_flavor(value, Appending(out));
-}
-
-struct Appending<'a>(&'a mut Vec<u8>);
-
-impl postcard::ser_flavors::Flavor for Appending<'_> {
-    type Output = ();
-
-    #[inline]
-    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
-        self.0.push(byte);
-        Ok(())
-    }
-
-    #[inline]
-    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
-        // Most fields are short numbers, for which a call to memcpy costs more than the rest.
-        match bytes.len() {
-            ..=10 => bytes.iter().for_each(|byte| self.0.push(*byte)),
-            _ => self.0.extend_from_slice(bytes),
-        }
-        Ok(())
-    }
-
-    fn finalize(self) -> postcard::Result<()> {
-        Ok(())
     }
 }
 

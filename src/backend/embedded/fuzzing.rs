@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::upkeep::inspect;
+use super::upkeep::{conclude, inspect};
 use super::{Machine, Settings, SimulatedDisk};
 use crate::backend::Findings;
 use crate::error::Result;
@@ -21,5 +21,6 @@ pub fn ignore_checksums(ignore: bool) {
 pub fn salvage(from: &SimulatedDisk, to: &SimulatedDisk) -> Result<Findings> {
     let site = |disk: &SimulatedDisk| Machine { disk: disk.clone(), ..Machine::new(0) }.site();
     let host = Host { clock: Clock::Manual(ManualClock::new()), random: Random::from_seed(0) };
-    inspect(site(from), Settings::CRAMPED, &host, Some((site(to).disk, &|_| Ok(()))))
+    let findings = inspect(site(from), Settings::CRAMPED, &host, Some(site(to).disk))?;
+    conclude(&*site(to).disk, Ok(())).map(|()| findings)
 }

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::log::Location;
-use super::logged::{Change, Expiry, Form, Logged, LoggedVersion};
+use super::logged::{Change, Expiry, Logged, LoggedVersion};
+use crate::backend::history::Chain;
 use crate::host::Time;
 use crate::record::{Lock, Pins, Revision, VersionInfo};
 
@@ -42,7 +43,6 @@ pub(super) struct Latest {
     pub(super) top: Rung,
     /// The versions that jumps lead to from `top`, oldest first.
     below: SmallVec<[Rung; 8]>,
-    /// The deltas since the last full copy.
     pub(super) chain: Chain,
 }
 
@@ -51,12 +51,6 @@ pub(super) struct Rung {
     /// This version stands for `2^(height + 1) - 1` versions, itself the newest of them.
     height: u8,
     pub(super) location: Location,
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Chain {
-    pub(super) deltas: u32,
-    pub(super) bytes: u64,
 }
 
 impl Latest {
@@ -85,13 +79,7 @@ impl Latest {
         };
         self.top = Rung { height, location };
         self.info = version.info;
-        self.chain = match version.form {
-            Form::Delta => Chain {
-                deltas: self.chain.deltas + 1,
-                bytes: self.chain.bytes + u64::from(location.len),
-            },
-            _ => Chain::default(),
-        };
+        self.chain = self.chain.after(version.form, location.len.into());
     }
 }
 

@@ -10,6 +10,7 @@ use super::corrupt;
 use super::format::decode;
 use super::log::{Location, Segments};
 use crate::backend::CommitId;
+use crate::backend::history::Form;
 use crate::error::Result;
 use crate::host::Time;
 use crate::record::{Address, LockChange, PinChange, Revision, VersionInfo};
@@ -47,18 +48,6 @@ pub(super) struct LoggedVersion {
     pub(super) previous: Option<Location>,
     /// An older version than `previous`, for searching. See `head::Latest`.
     pub(super) jump: Option<Location>,
-}
-
-/// How the body holds the value.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) enum Form {
-    Tombstone,
-    Plain,
-    Lz4,
-    /// Splices against the version before.
-    Delta,
-    /// Only in the archive: the value was found damaged on its way there.
-    Lost,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

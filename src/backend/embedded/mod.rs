@@ -7,7 +7,6 @@
 //! `docs/storage.md` gives the format and the crash argument.
 
 mod archive;
-mod body;
 mod directory;
 mod disk;
 mod doubt;
@@ -38,24 +37,27 @@ use std::path::Path;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-pub(crate) use directory::IfMissing;
 pub use disk::{Crash, SimulatedDisk};
 use parking_lot::Mutex;
 pub(crate) use settings::Settings;
 pub(crate) use stepped::{Machine, Stepper};
-pub(crate) use upkeep::{salvage, verify_closed};
+use tokio::sync::mpsc;
+pub(super) use upkeep::{OnLoss, load};
+pub(crate) use upkeep::{conclude_copy, salvage, verify_closed};
 
 use self::directory::Directory;
-use self::disk::{FileAccess, io_error};
+use self::disk::FileAccess;
+pub(super) use self::disk::io_error;
 use self::engine::Engine;
 use self::recovery::Site;
+use super::transfer::{Dump, dump_from};
 use super::{
-    Backend, Commit, Compacted, Fetch, Findings, HistoryRange, PlainEntry, RecordState, Reply,
-    Scan, StoreInfo, Upkeep, Verdict, Version,
+    Backend, Commit, Compacted, Fetch, Findings, HistoryRange, IfMissing, PlainEntry, RecordState,
+    Reply, Scan, StoreInfo, Upkeep, Verdict, Version, closed, corrupt,
 };
-use crate::error::{Error, ErrorKind, Result, catch_panic};
+use crate::error::{ErrorKind, Result, catch_panic};
 use crate::host::{Host, Time};
-use crate::record::{Address, At, VersionInfo};
+use crate::record::{Address, At, LockId, VersionInfo};
 
 pub(crate) struct Embedded {
     engine: Arc<Engine>,
@@ -76,11 +78,8 @@ impl Embedded {
         settings: Settings,
         host: Host,
     ) -> Result<Self> {
-        let open = || {
-            let directory = Directory::claim(path, if_missing, FileAccess::ReadWrite)?;
-            Self::open_on(&directory.site(), directory, settings, host)
-        };
-        open().map_err(|error| error.about(format_args!("cannot open the vault at {path:?}")))
+        let directory = Directory::claim(path, if_missing, FileAccess::ReadWrite)?;
+        Self::open_on(&directory.site(), directory, settings, host)
     }
 
     fn open_on(site: &Site, directory: Directory, settings: Settings, host: Host) -> Result<Self> {
@@ -156,6 +155,10 @@ impl Backend for Embedded {
         Box::pin(self.engine.commit(commit))
     }
 
+    fn watch<'a>(&'a self, address: &'a Address, lock: LockId) -> Reply<'a, ()> {
+        Box::pin(self.engine.watchers.watch(self, address, lock))
+    }
+
     fn close(&self) {
         let mut threads = self.threads.lock();
         if let Some(Threads { writer, upkeep, _directory }) = threads.take() {
@@ -174,15 +177,25 @@ impl Upkeep for Embedded {
     }
 
     fn verify(&self) -> Reply<'_, Findings> {
-        self.engine.chores.ask(|keeper, pause| keeper.verify(pause))
+        self.engine.chores.ask(|keeper, pause| keeper.inspect(None, pause))
     }
 
     fn backup<'a>(&'a self, to: &'a Path) -> Reply<'a, Findings> {
         let to = to.to_owned();
-        self.engine.chores.ask(move |keeper, pause| {
-            (directory::for_a_copy(&to).and_then(|disk| keeper.backup(disk, pause)))
-                .map_err(|error| error.about(format_args!("cannot back up to {to:?}")))
-        })
+        self.engine
+            .chores
+            .ask(move |keeper, pause| keeper.backup(directory::for_a_copy(&to)?, pause))
+    }
+
+    fn salvage<'a>(&'a self, to: &'a Path) -> Reply<'a, Findings> {
+        let to = to.to_owned();
+        let chores = &self.engine.chores;
+        chores.ask(move |keeper, pause| keeper.inspect(Some(directory::for_a_copy(&to)?), pause))
+    }
+
+    fn dump(&self) -> Dump {
+        let (to, chunks) = mpsc::channel(2);
+        dump_from(chunks, self.engine.chores.ask(move |keeper, pause| keeper.dump(&to, pause)))
     }
 }
 
@@ -190,14 +203,6 @@ impl Drop for Embedded {
     fn drop(&mut self) {
         self.close();
     }
-}
-
-fn closed() -> Error {
-    Error::new(ErrorKind::Closed, "the vault is closed")
-}
-
-fn corrupt(what: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Corrupt, what)
 }
 
 /// Sets damage, the inner error, apart from failures that may pass.

@@ -12,8 +12,11 @@ use super::Engine;
 use super::gate::Submitted;
 use super::index::Durable;
 use super::log::{Location, Position};
+use super::logged::Change;
 use crate::backend::Applied;
+use crate::backend::watchers::Topic;
 use crate::error::Result;
+use crate::record::LockChange;
 
 /// A group that the writer is done with.
 pub(super) struct Written {
@@ -79,6 +82,7 @@ impl Engine {
             if let Ok((locations, end)) = &group.outcome {
                 let records =
                     group.commits.iter_mut().flat_map(|commit| commit.staged.records.drain(..));
+                let mut unlocked = Vec::new();
                 let durable = records.zip(locations).map(|(record, &location)| {
                     if let Some(version) = record.logged.version() {
                         self.versions.cache.note_written(
@@ -88,9 +92,16 @@ impl Engine {
                             record.value,
                         );
                     }
+                    if matches!(
+                        record.logged.change,
+                        Change::Record { lock: LockChange::Clear, .. }
+                    ) {
+                        unlocked.push(Topic::of(&record.logged.address));
+                    }
                     Durable { logged: record.logged, old: record.old, location }
                 });
                 self.index.publish(durable, *end);
+                unlocked.into_iter().for_each(|topic| self.watchers.wake(topic));
             }
             self.gate.release(group.commits.iter().flat_map(|commit| &commit.keys));
             (0..group.commits.len())

@@ -12,11 +12,12 @@ use super::format::encode;
 use super::head::{Head, Latest, RecordHead};
 use super::log::Purpose;
 use super::logged::{Change, Expiry, Logged, LoggedVersion};
-use super::versions::Reader;
-use crate::backend::{Applied, Commit, Content, Lifetime, Mutation, NewVersion, Verdict, Write};
-use crate::error::{Error, ErrorKind, Result};
+use super::versions::{Newest, Reader};
+use crate::backend::history::{Encoded, next_version};
+use crate::backend::{Applied, Commit, Lifetime, Mutation, NewVersion, Verdict, Write};
+use crate::error::{Error, Result};
 use crate::host::Time;
-use crate::record::{Address, LockChange, MAX_PINS, PinChange, Reserved, Revision};
+use crate::record::{Address, LockChange, PinChange, Pins, Reserved, Revision};
 use crate::value::Document;
 
 /// Keeps every offset in a segment within 32 bits.
@@ -71,7 +72,7 @@ pub(super) fn stage(engine: &Engine, commit: &Commit) -> Result<Outcome> {
             }
             _ => (Revision::ABSENT, None, None),
         };
-        if write.revision.is_some_and(|wanted| wanted != revision) || !write.lock.admits(lock) {
+        if !write.admits(revision, lock) {
             return Ok(Outcome::Decided(Verdict::Conflict));
         }
         time = changed.map_or(time, |changed| time.max(changed.next()));
@@ -89,7 +90,7 @@ pub(super) fn stage(engine: &Engine, commit: &Commit) -> Result<Outcome> {
             }
             Mutation::Record { lock, version: Some(new) } => {
                 let (version, body, value) =
-                    next_version(&reader, write, new, old.as_ref().and_then(Head::latest), time)?;
+                    logged_version(&reader, write, new, old.as_ref().and_then(Head::latest), time)?;
                 staged.applied.versions.push(version.info.number);
                 (Change::Record { lock: lock.clone(), version: Some(version) }, body, value)
             }
@@ -130,49 +131,34 @@ pub(super) fn stage(engine: &Engine, commit: &Commit) -> Result<Outcome> {
     })
 }
 
-/// Fails if there is no such version, or no room for another pin.
 fn changes_pins(
     reader: &Reader<'_>,
     address: &Address,
     head: Option<&Head>,
     change: PinChange,
 ) -> Result<bool> {
-    let version = change.version();
-    let missing = || Error::new(ErrorKind::NotFound, format_args!("there is no version {version}"));
-    let Some(Head::Record(RecordHead { pins, latest: Some(latest), .. })) = head else {
-        return Err(missing());
-    };
-    match change {
-        _ if pins.contains(version) => Ok(change == PinChange::Unpin(version)),
-        _ if !reader.has_version(address, latest, version)? => Err(missing()),
-        PinChange::Pin(_) if pins.iter().len() >= MAX_PINS => {
-            Err(Error::invalid(format_args!("a key can have at most {MAX_PINS} pinned versions")))
+    match head {
+        Some(Head::Record(RecordHead { pins, latest: Some(latest), .. })) => {
+            pins.are_changed_by(change, || reader.has_version(address, latest, change.version()))
         }
-        _ => Ok(change == PinChange::Pin(version)),
+        _ => Pins::default().are_changed_by(change, || Ok(false)),
     }
 }
 
-fn next_version(
+fn logged_version(
     reader: &Reader<'_>,
     write: &Write,
     new: &NewVersion,
     latest: Option<&Latest>,
     time: Time,
 ) -> Result<(Box<LoggedVersion>, Bytes, Option<Document>)> {
-    let size = match &new.content {
-        Content::Full(value) => Some(value.as_msgpack().len() as u32),
-        Content::Splices(_) if write.revision.is_none() => {
-            return Err(Error::invalid("splices need a revision"));
-        }
-        Content::Splices(splices) => Some(splices.len as u32),
-        Content::Tombstone => None,
-    };
-    let encoded = reader.encode(&write.address, latest, &new.content)?;
+    let newest = latest.map(|latest| Newest { reader, address: &write.address, latest });
+    let (info, Encoded { form, body, value }) = next_version(write, new, newest, time)?;
     let version = LoggedVersion {
-        info: new.annotations.follow(latest.map(|latest| &latest.info), time, size),
-        form: encoded.form,
+        info,
+        form,
         previous: latest.map(|latest| latest.top.location),
         jump: latest.and_then(Latest::next_jump),
     };
-    Ok((Box::new(version), encoded.body, encoded.value))
+    Ok((Box::new(version), body, value))
 }

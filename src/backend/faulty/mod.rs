@@ -11,19 +11,19 @@ use futures_util::future::select;
 use parking_lot::Mutex;
 
 use self::fault::{Effect, Request};
-use super::embedded::{Embedded, IfMissing, Settings};
+use super::transfer::Dump;
 use super::{
-    Backend, Commit, Compacted, Fetch, Findings, HistoryRange, PlainEntry, RecordState, Reply,
-    Scan, StoreInfo, Upkeep, Verdict, Version,
+    Backend, Commit, Compacted, Fetch, Findings, HistoryRange, IfMissing, Location, OpenOptions,
+    PlainEntry, RecordState, Reply, Scan, StoreInfo, Upkeep, Verdict, Version,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Clock, Host, ManualClock, Time};
-use crate::record::{Address, At, VersionInfo};
+use crate::record::{Address, At, LockId, VersionInfo};
 
 /// Real storage behind a connection that you can break, for tests.
 ///
 /// Open a vault on it with [`VaultBuilder::open_on`](crate::VaultBuilder::open_on). Clones share
-/// their faults. The directory stays in use until this and every vault on it are dropped.
+/// their faults. The storage stays in use until this and every vault on it are dropped.
 #[derive(Clone)]
 pub struct FaultyBackend {
     inner: Arc<dyn Backend>,
@@ -32,24 +32,20 @@ pub struct FaultyBackend {
 }
 
 impl FaultyBackend {
-    /// Opens or creates a vault's directory, on the real clock.
-    pub fn open(directory: impl AsRef<Path>) -> Result<Self> {
-        Self::embedded(directory.as_ref(), Clock::system())
+    /// Opens or creates a vault's storage, as [`Vault::open`](crate::Vault::open) does. So a second
+    /// one on a directory goes through the socket of the first.
+    pub fn open(location: impl Into<Location>) -> Result<Self> {
+        Self::at(&location.into(), Clock::system())
     }
 
     /// The same on `clock`, which every vault opened on this backend then follows too.
-    pub fn with_clock(directory: impl AsRef<Path>, clock: &ManualClock) -> Result<Self> {
-        Self::embedded(directory.as_ref(), Clock::Manual(clock.clone()))
+    pub fn with_clock(location: impl Into<Location>, clock: &ManualClock) -> Result<Self> {
+        Self::at(&location.into(), Clock::Manual(clock.clone()))
     }
 
-    fn embedded(directory: &Path, clock: Clock) -> Result<Self> {
-        let inner = Embedded::open(
-            directory,
-            IfMissing::Create,
-            Settings::default(),
-            Host::new(clock.clone()),
-        )?;
-        Ok(Self::over(Arc::new(inner), clock))
+    fn at(location: &Location, clock: Clock) -> Result<Self> {
+        let host = Host::new(clock.clone());
+        Ok(Self::over(location.open(IfMissing::Create, OpenOptions::default(), &host)?, clock))
     }
 
     pub(crate) fn over(inner: Arc<dyn Backend>, clock: Clock) -> Self {
@@ -165,6 +161,11 @@ impl Backend for FaultyBackend {
         self.pass(Request::Commit(commit), || self.inner.commit(commit))
     }
 
+    /// It is only a hint, and the read that follows meets the faults.
+    fn watch<'a>(&'a self, address: &'a Address, lock: LockId) -> Reply<'a, ()> {
+        self.inner.watch(address, lock)
+    }
+
     /// Other connections may still need the storage, so it closes when the last one is dropped.
     fn close(&self) {}
 }
@@ -180,5 +181,13 @@ impl Upkeep for FaultyBackend {
 
     fn backup<'a>(&'a self, to: &'a Path) -> Reply<'a, Findings> {
         self.pass(Request::Scan, || self.inner.backup(to))
+    }
+
+    fn salvage<'a>(&'a self, to: &'a Path) -> Reply<'a, Findings> {
+        self.pass(Request::Scan, || self.inner.salvage(to))
+    }
+
+    fn dump(&self) -> Dump {
+        self.inner.dump()
     }
 }

@@ -11,7 +11,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Address, Lock, LockChange, LockCondition, LockId, Revision};
 use crate::store::requests::{Backoff, Class, Client, Conflicts, Retry, Turn, first_of};
 
-/// How often a held key is looked at again. The attempts do not count: `LockOptions::wait` does.
+/// How often a held key is looked at again, as its lock may lapse or a notification be lost. The
+/// attempts do not count: `LockOptions::wait` does.
 const POLLING: Retry = Retry {
     attempts: u32::MAX,
     first_delay: Duration::from_millis(20),
@@ -87,7 +88,12 @@ pub(crate) async fn acquire<T: Send + 'static>(
                 return Err(locked_by(held));
             }
             let due = looked.saturating_add(polling.next_delay(&host.random)).min(patience_ends);
-            let pause = first_of(host.clock.sleep_until(due), given_up.clone());
+            let released = async {
+                if backend.watch(address, held.id).await.is_err() {
+                    std::future::pending().await
+                }
+            };
+            let pause = first_of(host.clock.sleep_until(due), first_of(given_up.clone(), released));
             // A holder in this same vault needs the key's queue in order to let go.
             if held.lease == lease.id {
                 turn.step_aside(pause).await?

@@ -8,9 +8,8 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 
 use super::{Ending, Running, Vault};
-use crate::backend::Backend;
-use crate::backend::embedded::{Embedded, IfMissing, Settings};
 use crate::backend::faulty::FaultyBackend;
+use crate::backend::{Backend, IfMissing, Location, OpenOptions, Role};
 use crate::error::{Error, Result};
 use crate::host::{Clock, Host};
 use crate::store::locks::Lease;
@@ -27,7 +26,7 @@ pub struct VaultBuilder {
     queue_limit: usize,
     rate_limit: Option<u32>,
     lease_expiry: Duration,
-    storage: Settings,
+    storage: OpenOptions,
 }
 
 impl Default for VaultBuilder {
@@ -39,7 +38,7 @@ impl Default for VaultBuilder {
             queue_limit: 1 << 16,
             rate_limit: None,
             lease_expiry: Duration::from_secs(30),
-            storage: Settings::default(),
+            storage: OpenOptions::default(),
         }
     }
 }
@@ -78,24 +77,30 @@ impl VaultBuilder {
 
     /// The most memory to use for the values of recently used keys. Default 256 MiB.
     pub fn cache_bytes(mut self, cache_bytes: u64) -> Self {
-        self.storage.cache_bytes = cache_bytes;
+        self.storage.settings.cache_bytes = cache_bytes;
+        self
+    }
+
+    /// How this process shares a directory with others. PostgreSQL ignores it. Default [`Role::Any`].
+    pub fn role(mut self, role: Role) -> Self {
+        self.storage.role = role;
         self
     }
 
     /// As [`Vault::open`].
-    pub fn open(self, directory: impl AsRef<Path>) -> Result<Vault> {
-        self.open_embedded(directory.as_ref(), IfMissing::Create)
+    pub fn open(self, location: impl Into<Location>) -> Result<Vault> {
+        self.open_at(&location.into(), IfMissing::Create)
     }
 
     /// As [`Vault::open`], but `NotFound` if there is no vault yet.
-    pub fn open_existing(self, directory: impl AsRef<Path>) -> Result<Vault> {
-        self.open_embedded(directory.as_ref(), IfMissing::Fail)
+    pub fn open_existing(self, location: impl Into<Location>) -> Result<Vault> {
+        self.open_at(&location.into(), IfMissing::Fail)
     }
 
     /// For a salvage to finish its copy, which nobody else can open yet.
     pub(crate) fn open_incomplete_copy(mut self, directory: &Path) -> Result<Vault> {
-        self.storage.opens_incomplete_copy = true;
-        self.open_existing(directory)
+        self.storage.settings.opens_incomplete_copy = true;
+        self.role(Role::Sole).open_existing(directory)
     }
 
     /// Opens a vault on a test backend, and on its clock.
@@ -103,11 +108,9 @@ impl VaultBuilder {
         self.start(Host::new(backend.clock.clone()), |_| Ok(Arc::new(backend.clone())))
     }
 
-    fn open_embedded(self, directory: &Path, if_missing: IfMissing) -> Result<Vault> {
-        let settings = self.storage;
-        self.start(Host::new(Clock::system()), |host| {
-            Ok(Arc::new(Embedded::open(directory, if_missing, settings, host.clone())?))
-        })
+    fn open_at(self, location: &Location, if_missing: IfMissing) -> Result<Vault> {
+        let options = self.storage;
+        self.start(Host::new(Clock::system()), |host| location.open(if_missing, options, host))
     }
 
     /// Checks the settings first, so that bad ones create nothing.

@@ -5,7 +5,6 @@ mod lifecycle;
 mod unsaved;
 mod upkeep;
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,6 +15,7 @@ pub use unsaved::{ShutdownError, Unsaved};
 
 use super::Store;
 use super::requests::{Client, Pending};
+use crate::backend::Location;
 use crate::error::Result;
 use crate::host::Time;
 
@@ -51,14 +51,18 @@ impl Drop for SaveOnDrop {
 }
 
 impl Vault {
-    /// Opens the vault in `directory` with default settings, creating it if the directory is
-    /// missing or empty. It blocks while it recovers from a crash.
+    /// Opens the vault in a directory or at a `postgres://` URL, with default settings, and creates
+    /// it if there is none. It blocks while it recovers from a crash.
+    ///
+    /// The first to open a directory owns it. Others go through its socket, and one of them takes
+    /// over when it stops. See [`Role`](crate::Role).
     ///
     /// # Errors
-    /// `InUse` if the directory has another owner, `Incompatible` if it holds other files or a
-    /// newer format, and `Corrupt` for damage that cannot be tied to a key. See [`admin::salvage`](crate::admin::salvage).
-    pub fn open(directory: impl AsRef<Path>) -> Result<Self> {
-        Self::builder().open(directory)
+    /// `InUse` if the directory's owner cannot be reached, `Unavailable` if PostgreSQL cannot,
+    /// `Incompatible` if the place holds something else or a newer format, and `Corrupt` for damage
+    /// that cannot be tied to a key. See [`admin::salvage`](crate::admin::salvage).
+    pub fn open(location: impl Into<Location>) -> Result<Self> {
+        Self::builder().open(location)
     }
 
     /// Opens a vault with other settings.

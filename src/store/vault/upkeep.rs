@@ -1,9 +1,9 @@
 //! Care of an open vault's storage. Saves go on meanwhile.
 
-use std::path::Path;
+use std::path::{Path, absolute};
 
 use super::Vault;
-use crate::backend::{Compacted, Findings};
+use crate::backend::{Compacted, Findings, Location};
 use crate::error::Error;
 use crate::store::requests::{Class, Keys, Pending};
 
@@ -20,7 +20,7 @@ impl Vault {
     }
 
     /// Reads all that has been acknowledged, and checks every checksum, every version and the
-    /// index. For a vault that is not open, see [`admin::verify`](crate::admin::verify).
+    /// index. For one that may not open, see [`admin::verify`](crate::admin::verify).
     pub fn verify(&self) -> Pending<Findings> {
         self.client().request(Keys::new(), Class::Normal, |turn| async move {
             turn.client.backend.verify().await.map_err(|error| error.about("cannot verify"))
@@ -36,9 +36,12 @@ impl Vault {
     /// `Corrupt` if damage hides which versions there are. A backup that failed never opens.
     pub fn backup(&self, directory: impl AsRef<Path>) -> Pending<Findings> {
         // Absolute, because the game may change its working directory before this runs.
-        let directory = std::path::absolute(directory).map_err(Error::invalid);
+        let location = Location::from(directory);
+        let directory = location.directory().and_then(|to| absolute(to).map_err(Error::invalid));
         self.client().request(Keys::new(), Class::Normal, |turn| async move {
-            turn.client.backend.backup(&directory?).await
+            let to = directory?;
+            let copied = turn.client.backend.backup(&to).await;
+            copied.map_err(|error| error.about(format_args!("cannot back up to {to:?}")))
         })
     }
 }

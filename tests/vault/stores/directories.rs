@@ -1,5 +1,6 @@
 use std::fs;
 
+use playervault::{Role, Vault};
 use tempfile::tempdir;
 
 use crate::support::*;
@@ -31,9 +32,9 @@ fn a_foreign_directory_or_a_file_is_refused_and_left_alone() {
 }
 
 #[test]
-fn a_directory_has_one_owner_until_it_shuts_down() {
+fn a_directory_without_a_socket_has_one_user_until_it_shuts_down() {
     let directory = tempdir().unwrap();
-    let owner = open_directory(directory.path()).unwrap();
+    let owner = Vault::builder().role(Role::Sole).open(&directory).unwrap();
     assert_error(open_directory(directory.path()).unwrap_err(), ErrorKind::InUse, "in use");
     owner.store("S").unwrap().set("k", &1).done();
 

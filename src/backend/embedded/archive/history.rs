@@ -2,12 +2,12 @@
 
 use bytes::Bytes;
 
-use super::super::body::{Body, Rebuilder};
 use super::super::corrupt;
-use super::layout::{History, Kept, Mark, Member, Run};
+use super::layout::{History, Kept, Run};
 use super::{Archived, Pack};
+use crate::backend::history::{Body, Mark, Rebuilder};
 use crate::backend::{HistoryRange, Order};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::record::{At, VersionInfo};
 
 pub(in super::super) struct ArchivedHistory<'a> {
@@ -19,16 +19,6 @@ impl<'a> Archived<'a> {
     pub(in super::super) fn into_history(self) -> Option<ArchivedHistory<'a>> {
         let Kept::Record { history, .. } = self.kept else { return None };
         Some(ArchivedHistory { pack: self.pack, history: history? })
-    }
-}
-
-impl Mark {
-    pub(in super::super) fn is_after(self, at: At) -> bool {
-        match at {
-            At::Latest => false,
-            At::Version(number) => self.number > number,
-            At::Time(time) => self.time > time,
-        }
     }
 }
 
@@ -48,22 +38,8 @@ impl ArchivedHistory<'_> {
         let members = self.run_at(at).map(|run| self.pack.members(run)).transpose()?;
         let nearest =
             members.into_iter().flatten().rfind(|member| !Mark::from(&member.info).is_after(at));
-        let is_exact = |Member { info, until, .. }: &Member| match at {
-            At::Latest => true,
-            At::Version(number) => info.number == number,
-            At::Time(time) => until.is_none_or(|until| time < until),
-        };
-        let History { since, expired_before, .. } = *self.history;
-        let gone =
-            |what| Err(Error::new(ErrorKind::NotFound, format_args!("{what} is no longer kept")));
-        let has_expired = expired_before.is_some_and(|mark| mark.is_after(at));
-        match (nearest, at) {
-            (Some(member), _) if is_exact(&member) => Ok(Some(member.info)),
-            (_, At::Version(number @ 1..)) if has_expired => gone(format!("version {number}")),
-            (Some(member), At::Time(_)) if !has_expired => Ok(Some(member.info)),
-            (_, At::Time(time)) if time >= since => gone(format!("the version of {time}")),
-            _ => Ok(None),
-        }
+        let History { since, expired, .. } = *self.history;
+        expired.resolve(at, since, nearest.map(|member| (member.info, member.until)))
     }
 
     /// The value of version `number`, or `None` for a tombstone.

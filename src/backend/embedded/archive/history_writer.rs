@@ -1,9 +1,9 @@
 //! Takes one key's versions, oldest first, and decides which of them go into a pack.
 
-use super::super::body::Body;
 use super::PackWriter;
-use super::layout::{History, Mark, Stored};
+use super::layout::History;
 use super::run_writer::RunWriter;
+use crate::backend::history::{Body, Expired, Mark, Stored};
 use crate::error::Result;
 use crate::host::Time;
 use crate::record::{Ageing, Annotations, Cause, Fate, Pins, Retention, Superseded, VersionInfo};
@@ -27,7 +27,7 @@ pub(in super::super) struct HistoryWriter<'a, 'd> {
     /// These three are as in [`History`].
     latest: Option<VersionInfo>,
     since: Option<Time>,
-    expired_before: Option<Mark>,
+    expired: Expired,
     /// Its fate depends on the version after it.
     undecided: Option<Stored>,
     dropped: u64,
@@ -45,10 +45,15 @@ impl<'a, 'd> HistoryWriter<'a, 'd> {
             selection,
             latest: before.map(|history| history.latest.clone()),
             since: before.map(|history| history.since),
-            expired_before: before.and_then(|history| history.expired_before),
+            expired: before.map(|history| history.expired).unwrap_or_default(),
             undecided: None,
             dropped: 0,
         }
+    }
+
+    /// For a history that comes from another backend.
+    pub(in super::super) fn resuming(self, since: Time, expired: Expired) -> Self {
+        Self { since: Some(since), expired, ..self }
     }
 
     /// A delta must fit the version that was pushed before it.
@@ -71,13 +76,9 @@ impl<'a, 'd> HistoryWriter<'a, 'd> {
         }
         self.undecided.take().map_or(Ok(()), |last| self.runs.keep(last))?;
         let latest = self.runs.last_info().cloned().or(self.latest);
-        let (runs, expired_before) = (self.runs.finish()?, self.expired_before);
-        let history = latest.zip(self.since).map(|(latest, since)| History {
-            latest,
-            since,
-            expired_before,
-            runs,
-        });
+        let (runs, expired) = (self.runs.finish()?, self.expired);
+        let history =
+            latest.zip(self.since).map(|(latest, since)| History { latest, since, expired, runs });
         Ok((history.map(Box::new), self.dropped))
     }
 
@@ -107,13 +108,7 @@ impl<'a, 'd> HistoryWriter<'a, 'd> {
         if fate == Fate::Keep {
             return self.runs.keep(version);
         }
-        // An expired version cannot stand in for the thinned one after it.
-        let complete_from = self.expired_before.map_or(0, |mark| mark.number);
-        if complete_from == version.info.number
-            || (fate == Fate::Expire && complete_from < next.number)
-        {
-            self.expired_before = Some(next.into());
-        }
+        self.expired.note_dropped(version.info.number, fate, next);
         self.runs.skip(version);
         self.dropped += 1;
         Ok(())

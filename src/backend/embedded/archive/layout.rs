@@ -5,14 +5,14 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::super::body::Body;
 use super::super::disk::Series;
 use super::super::format::{Magic, Salt};
 use super::super::head::{EntryHead, Head, Latest, RecordHead};
 use super::super::log::Location;
-use super::super::logged::{Expiry, Form};
+use super::super::logged::Expiry;
+use crate::backend::history::{Expired, Form, Mark};
 use crate::host::Time;
-use crate::record::{Address, Cause, Lock, Pins, Revision, VersionInfo};
+use crate::record::{Address, Lock, Pins, Revision, VersionInfo};
 
 /// A pack's versions, and then its list of keys.
 pub(super) const DATA_FILES: Series = Series("pvpack");
@@ -89,16 +89,9 @@ pub(in super::super) struct History {
     pub(in super::super) latest: VersionInfo,
     /// When the key was first written.
     pub(in super::super) since: Time,
-    /// Versions missing before this one have expired. Those missing after it were thinned.
-    pub(super) expired_before: Option<Mark>,
+    pub(in super::super) expired: Expired,
     /// Oldest first.
     pub(in super::super) runs: Vec<Run>,
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(in super::super) struct Mark {
-    pub(in super::super) number: u64,
-    pub(in super::super) time: Time,
 }
 
 /// Versions whose deltas rest only on each other.
@@ -125,38 +118,6 @@ pub(in super::super) struct Member {
     pub(super) until: Option<Time>,
     pub(super) form: Form,
     pub(super) body_len: u32,
-}
-
-/// A version on its way out of a pack or the log, or into a pack.
-pub(in super::super) struct Stored {
-    pub(in super::super) info: VersionInfo,
-    /// As in [`Member`].
-    pub(in super::super) until: Option<Time>,
-    pub(in super::super) body: Body,
-    /// If set, this stands for all versions up to there, of which nothing more is known.
-    pub(in super::super) lost_through: Option<Mark>,
-}
-
-impl Stored {
-    pub(in super::super) fn new(info: VersionInfo, body: Body) -> Self {
-        Self { info, until: None, body, lost_through: None }
-    }
-
-    pub(in super::super) fn lost(Mark { number, time }: Mark, last: Mark) -> Self {
-        // It may have been an admin change, so the version before must not be thinned.
-        let info = VersionInfo { number, time, causes: Cause::Admin.into(), ..Default::default() };
-        Self { lost_through: Some(last), ..Self::new(info, Body::Lost) }
-    }
-
-    pub(in super::super) fn last(&self) -> Mark {
-        self.lost_through.unwrap_or((&self.info).into())
-    }
-}
-
-impl From<&VersionInfo> for Mark {
-    fn from(info: &VersionInfo) -> Self {
-        Self { number: info.number, time: info.time }
-    }
 }
 
 impl Kept {

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 pub(super) use history::ArchivedHistory;
 pub(super) use history_writer::{HistoryWriter, Selection};
-pub(super) use layout::{Kept, Mark, Stored};
+pub(super) use layout::Kept;
 pub(super) use manifest::{Manifest, Manifests};
 pub(super) use pack::{Pack, Packs};
 pub(super) use pack_writer::PackWriter;

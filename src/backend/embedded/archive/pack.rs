@@ -6,15 +6,15 @@ use bytes::Bytes;
 use parking_lot::RwLock;
 use uuid::Uuid;
 
-use super::super::body::Body;
 use super::super::disk::{Disk, OpenFiles, read_error};
-use super::super::format::{self, PREAMBLE_LEN, decode, decompress};
+use super::super::format::{self, PREAMBLE_LEN, decode};
 use super::super::{corrupt, tolerate_damage};
 use super::Archived;
 use super::layout::{
     self, Blocks, Contents, DATA_FILES, EntryValue, Extent, KEY_FILES, Kept, MAGIC, Member, Run,
-    Stored, TRAILER_LEN,
+    TRAILER_LEN,
 };
+use crate::backend::history::{Body, Stored, decompress};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::Address;
 

@@ -4,11 +4,10 @@ use std::mem;
 
 use bytes::Bytes;
 
-use super::super::body::{Body, Rebuilder};
 use super::super::format::encode;
-use super::super::versions::{TINY, delta_if_it_pays};
 use super::PackWriter;
-use super::layout::{Blocks, Member, Run, Stored};
+use super::layout::{Blocks, Member, Run};
+use crate::backend::history::{Body, Rebuilder, Stored, TINY, delta_if_it_pays};
 use crate::error::Result;
 use crate::record::VersionInfo;
 

@@ -74,7 +74,7 @@ fn is_full(error: &io::Error) -> bool {
 }
 
 /// The error for I/O that failed without changing anything.
-pub(super) fn io_error(doing: impl std::fmt::Display, error: &io::Error) -> Error {
+pub(in crate::backend) fn io_error(doing: impl std::fmt::Display, error: &io::Error) -> Error {
     let kind = if is_full(error) { ErrorKind::DiskFull } else { ErrorKind::Unavailable };
     Error::new(kind, format_args!("{doing}: {error}"))
 }

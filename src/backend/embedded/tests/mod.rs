@@ -14,7 +14,8 @@ use std::sync::Arc;
 
 use tempfile::TempDir;
 
-use super::{Embedded, IfMissing, Settings};
+use super::{Embedded, Settings};
+use crate::backend::IfMissing;
 use crate::backend::conformance::conformance_suite;
 use crate::backend::conformance::driver::Driver;
 use crate::error::Result;
@@ -80,10 +81,20 @@ fn edit(path: &Path, change: impl FnOnce(&mut Vec<u8>)) {
 
 mod roomy {
     use super::*;
-    conformance_suite!(Site::new(Settings::default()).opened());
+
+    fn open() -> (Site, Driver) {
+        Site::new(Settings::default()).opened()
+    }
+
+    conformance_suite!(open);
 }
 
 mod cramped {
     use super::*;
-    conformance_suite!(Site::new(Settings::CRAMPED).opened());
+
+    fn open() -> (Site, Driver) {
+        Site::new(Settings::CRAMPED).opened()
+    }
+
+    conformance_suite!(open);
 }

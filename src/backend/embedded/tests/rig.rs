@@ -95,8 +95,9 @@ impl Rig {
             self.machine.site(),
             Settings::CRAMPED,
             &self.host(),
-            Some((to.machine.site().disk, &|_| Ok(()))),
+            Some(to.machine.site().disk),
         )?;
+        super::super::upkeep::conclude(&*to.machine.site().disk, Ok(()))?;
         Ok((to, findings))
     }
 }
@@ -123,7 +124,7 @@ impl Opened {
     }
 
     pub(super) fn verify_while(&self, meanwhile: impl FnMut()) -> Result<Findings> {
-        self.stepper.upkeep.lock().keeper.verify(&mut pausing(meanwhile))
+        self.stepper.upkeep.lock().keeper.inspect(None, &mut pausing(meanwhile))
     }
 
     pub(super) fn backup_while(&self, to: &Rig, meanwhile: impl FnMut()) -> Result<Findings> {

@@ -6,22 +6,11 @@ use uuid::Uuid;
 use super::model::Model;
 use super::rig::Opened;
 use crate::backend::conformance::driver::key;
+pub(super) use crate::backend::conformance::driver::{pin, set_policy};
 use crate::backend::{Content, Lifetime, Mutation, NewVersion, Write};
 use crate::delta::compare;
-use crate::record::{
-    Address, Annotations, Cause, LeaseId, Lock, LockChange, LockId, PinChange, Reserved, Retention,
-};
+use crate::record::{Annotations, Cause, LeaseId, Lock, LockChange, LockId, Reserved};
 use crate::value::Document;
-
-pub(super) fn set_policy(policy: &Retention) -> Write {
-    let put =
-        Mutation::PutEntry { value: policy.encode().unwrap().into(), lifetime: Lifetime::Forever };
-    Write::entry(Retention::address("Store"), None, put)
-}
-
-pub(super) fn pin(address: Address, change: PinChange) -> Write {
-    Write::entry(address, None, Mutation::Pin(change))
-}
 
 /// A write to record `number`, or to the plain entry that goes with it.
 pub(super) fn any_write(number: u8, model: &mut Model, vault: &Opened, rng: &mut Rng) -> Write {

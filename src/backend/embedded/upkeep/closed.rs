@@ -3,17 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::super::archive::Selection;
-use super::super::directory::{self, Directory, IfMissing};
+use super::super::directory::{self, Directory};
 use super::super::disk::{Disk, FileAccess, Forgiving};
 use super::super::index::{Index, SavedUse};
 use super::super::recovery::{Found, Site};
 use super::super::{Settings, log};
 use super::audit::{AtHole, Audit};
-use super::copy::Complete;
 use super::survey::Source;
-use crate::backend::Findings;
-use crate::error::{Error, Result};
+use crate::backend::{Findings, IfMissing};
+use crate::error::Result;
 use crate::host::Host;
 
 pub(crate) fn verify_closed(path: &Path, host: &Host) -> Result<Findings> {
@@ -21,16 +19,10 @@ pub(crate) fn verify_closed(path: &Path, host: &Host) -> Result<Findings> {
     inspect(directory.site(), Settings::default(), host, None)
 }
 
-pub(crate) fn salvage(
-    path: &Path,
-    to: &Path,
-    host: &Host,
-    complete: Complete<'_>,
-) -> Result<Findings> {
+/// The copy in `to` opens once it is [concluded](super::conclude_copy).
+pub(crate) fn salvage(path: &Path, to: &Path, host: &Host) -> Result<Findings> {
     let directory = claim(path)?;
-    let named = |error: Error| error.about(format_args!("cannot salvage into {to:?}"));
-    let to = directory::for_a_copy(to).map_err(named)?;
-    inspect(directory.site(), Settings::default(), host, Some((to, complete))).map_err(named)
+    inspect(directory.site(), Settings::default(), host, Some(directory::for_a_copy(to)?))
 }
 
 fn claim(path: &Path) -> Result<Directory> {
@@ -43,7 +35,7 @@ pub(in super::super) fn inspect(
     site: Site,
     settings: Settings,
     host: &Host,
-    salvage_to: Option<(Arc<dyn Disk>, Complete<'_>)>,
+    salvage_to: Option<Arc<dyn Disk>>,
 ) -> Result<Findings> {
     let site = Site { disk: Arc::new(Forgiving(site.disk)), ..site };
     let Found { manifest, archive, segments, flaws, .. } = site.find(settings, host)?;
@@ -70,13 +62,7 @@ pub(in super::super) fn inspect(
     let mut audit = Audit::new(AtHole::GoOn, None, &mut go_on);
     let is_accounted_for = flaws.lost_until.is_none_or(|until| source.witness_has_seen(until));
     flaws.damage.into_iter().try_for_each(|error| audit.hole(error, is_accounted_for))?;
-    source.check_spares(&*site.disk, &mut audit)?;
-    match salvage_to {
-        Some((to, complete)) => {
-            source.copy_to(to, Selection::Readable(host.clock.now()), host, &mut audit, complete)?
-        }
-        None => source.check_keys(&mut audit)?,
-    }
+    source.inspect(&*site.disk, salvage_to, host, &mut audit)?;
 
     let notes = &mut audit.findings.notes;
     notes.extend(

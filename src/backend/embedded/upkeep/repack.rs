@@ -1,24 +1,14 @@
 //! Writes what a survey finds into new packs.
 
-use super::super::archive::{HistoryWriter, Kept, Manifest, PackWriter, Selection};
+use super::super::archive::{HistoryWriter, Kept, Selection};
 use super::super::disk::Disk;
 use super::super::head::{EntryHead, Head, RecordHead};
 use super::audit::Audit;
+use super::packing::{Destination, OpenPack, Packing};
 use super::retell::{Retold, retell};
 use super::survey::{Source, Trace};
 use crate::error::Result;
 use crate::record::{Address, PinChange, Revision};
-
-/// The archive that the packs are for.
-pub(super) trait Destination {
-    fn manifest(&mut self) -> &mut Manifest;
-
-    fn selection(&mut self, address: &Address) -> Result<Selection>;
-
-    /// Takes a manifest with one more pack, which ends before `until`, and leaves out `dropped`
-    /// versions.
-    fn install(&mut self, manifest: Manifest, until: Option<&Address>, dropped: u64) -> Result<()>;
-}
 
 pub(super) struct Repack<'a> {
     pub(super) source: Source<'a>,
@@ -27,12 +17,7 @@ pub(super) struct Repack<'a> {
     pub(super) through: u32,
 }
 
-struct OpenPack<'a> {
-    writer: PackWriter<'a>,
-    dropped: u64,
-}
-
-impl<'a> Repack<'a> {
+impl Repack<'_> {
     /// Repacks every key from `from` on.
     pub(super) fn run(
         &self,
@@ -40,45 +25,19 @@ impl<'a> Repack<'a> {
         audit: &mut Audit<'_>,
         to: &mut dyn Destination,
     ) -> Result<()> {
-        let (mut open, mut last_revision) = (None::<OpenPack<'_>>, Revision::ABSENT);
-        let mut pack_start = from.clone();
         let Source { manifest, segments, settings, .. } = self.source;
-        let pack_bytes =
-            settings.pack_bytes(manifest.sizes().with(segments.closed_sizes().total).total);
+        let vault_bytes = manifest.sizes().with(segments.closed_sizes().total).total;
+        let mut packing = Packing::new(self.disk, settings, from, self.through);
+        let mut last_revision = Revision::ABSENT;
         let mut totals = self.source.survey(from, audit, &mut |trace, audit| {
-            if let Some(full) = open.take_if(|pack| pack.writer.len() >= pack_bytes) {
-                let until = Some(&trace.address);
-                let manifest =
-                    full.writer.finish(to.manifest(), &pack_start, until, self.through)?;
-                to.install(manifest, until, full.dropped)?;
-                pack_start = trace.address.clone();
-            }
-            let pack = match &mut open {
-                Some(pack) => pack,
-                none => none.insert(self.start(to)?),
-            };
+            let pack = packing.pack_for(&trace.address, vault_bytes, to)?;
             let selection = to.selection(&trace.address)?;
             last_revision = last_revision.max(self.add(trace, &selection, pack, audit)?);
             Ok(())
         })?;
-        let pack = open.map_or_else(|| self.start(to), Ok)?;
-        let mut manifest = pack.writer.finish(to.manifest(), &pack_start, None, self.through)?;
         // Only a salvage without a manifest finds a revision that the totals lack.
         totals.last_revision = totals.last_revision.max(last_revision);
-        totals.lanes.forget_old(manifest.ageing.now());
-        manifest.totals = totals;
-        to.install(manifest, None, pack.dropped)
-    }
-
-    fn start(&self, to: &mut dyn Destination) -> Result<OpenPack<'a>> {
-        let manifest = to.manifest();
-        let writer = PackWriter::new(
-            self.disk,
-            self.source.settings,
-            manifest.vault,
-            manifest.new_pack_id(),
-        )?;
-        Ok(OpenPack { writer, dropped: 0 })
+        packing.finish(totals, to)
     }
 
     /// Returns the key's revision.

@@ -4,8 +4,7 @@ use std::ops::RangeInclusive;
 
 use bytes::Bytes;
 
-use super::super::archive::{Archived, Kept, Mark, Pack, Stored};
-use super::super::body::Body;
+use super::super::archive::{Archived, Kept, Pack};
 use super::super::head::Head;
 use super::super::log::Location;
 use super::super::logged::{self, Change};
@@ -13,6 +12,7 @@ use super::super::{corrupt, tolerate_damage};
 use super::audit::Audit;
 use super::survey::{Source, Trace};
 use crate::backend::Loss;
+use crate::backend::history::{Body, Mark, Stored};
 use crate::delta::fits;
 use crate::error::{Error, Result};
 use crate::record::{Address, Reserved};

@@ -5,7 +5,7 @@ use quick_cache::Weighter;
 use quick_cache::unsync::Cache;
 
 use super::super::log::Location;
-use super::super::logged::Form;
+use crate::backend::history::Form;
 use crate::record::Address;
 use crate::value::Document;
 

@@ -1,11 +1,12 @@
 //! Finds and lists earlier versions: by their links in the log, and then in the archive.
 
-use super::super::archive::{Archived, Mark};
+use super::super::archive::Archived;
 use super::super::corrupt;
 use super::super::head::Latest;
 use super::super::log::Location;
 use super::super::logged::{self, Change, LoggedVersion};
 use super::Reader;
+use crate::backend::history::Mark;
 use crate::backend::{HistoryRange, Order, Version};
 use crate::error::Result;
 use crate::record::{Address, At, VersionInfo};

@@ -1,24 +1,22 @@
-//! Turns what is stored into values, and values into log records.
+//! Turns what is stored into values.
 
 mod cache;
-mod encode;
 mod history;
 
 use std::sync::Arc;
 
 use bytes::Bytes;
-pub(super) use encode::{TINY, delta_if_it_pays};
 use parking_lot::{RwLock, RwLockReadGuard};
 
 pub(super) use self::cache::ValueCache;
 use super::archive::{Archive, Archived, ArchivedHistory, Kept};
-use super::body::{Body, Rebuilder};
 use super::corrupt;
 use super::head::{EntryHead, Latest};
 use super::log::{Location, Segments};
 use super::logged;
+use crate::backend::history::{Body, Chain, Current, Rebuilder};
 use crate::error::Result;
-use crate::record::Address;
+use crate::record::{Address, VersionInfo};
 use crate::value::Document;
 
 pub(super) struct Versions {
@@ -32,6 +30,31 @@ pub(super) struct Versions {
 pub(super) struct Reader<'a> {
     versions: &'a Versions,
     archive: RwLockReadGuard<'a, Archive>,
+}
+
+/// A key's newest version, as the next one sees it.
+pub(super) struct Newest<'a> {
+    pub(super) reader: &'a Reader<'a>,
+    pub(super) address: &'a Address,
+    pub(super) latest: &'a Latest,
+}
+
+impl Current for Newest<'_> {
+    fn info(&self) -> &VersionInfo {
+        &self.latest.info
+    }
+
+    fn chain(&self) -> Option<Chain> {
+        self.reader.versions.cache.is_trusted(self.address).then_some(self.latest.chain)
+    }
+
+    fn value(&self) -> Result<Option<Document>> {
+        let Self { reader, address, latest } = self;
+        reader.versions.cache.get(address, latest.top.location).map_or_else(
+            || reader.load(address, latest.top.location, latest.info.number),
+            |value| Ok(Some(value)),
+        )
+    }
 }
 
 impl Versions {

@@ -1,15 +1,29 @@
 //! A version's value as it is stored, and how a run of those adds up to a value.
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
-use super::format::decompress;
-use super::logged::Form;
 use crate::delta::rebuild;
 use crate::record::VersionInfo;
 use crate::value::Limits;
 
-#[derive(Clone, Debug)]
-pub(super) enum Body {
+/// No LZ4 block expands by more.
+const MAX_EXPANSION: usize = 255;
+
+/// How a stored body holds its value.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum Form {
+    Tombstone,
+    Plain,
+    Lz4,
+    /// Splices against the version before.
+    Delta,
+    /// The value was found damaged when it was copied.
+    Lost,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Body {
     Tombstone,
     Whole(Bytes),
     /// Splices against the version before, which give `len` bytes.
@@ -22,7 +36,7 @@ pub(super) enum Body {
 
 impl Body {
     /// `Lost` if `bytes` are not what `form` and `info` say.
-    pub(super) fn unpack(form: Form, bytes: Bytes, info: &VersionInfo) -> Self {
+    pub(crate) fn unpack(form: Form, bytes: Bytes, info: &VersionInfo) -> Self {
         match (form, info.size.map(|size| size as usize)) {
             (Form::Tombstone, None) => Self::Tombstone,
             (_, Some(len)) if len > Limits::MAX.value_bytes => Self::Lost,
@@ -35,7 +49,7 @@ impl Body {
         }
     }
 
-    pub(super) fn into_parts(self) -> (Form, Bytes) {
+    pub(crate) fn into_parts(self) -> (Form, Bytes) {
         match self {
             Self::Tombstone => (Form::Tombstone, Bytes::new()),
             Self::Whole(value) => (Form::Plain, value),
@@ -45,16 +59,23 @@ impl Body {
     }
 }
 
+/// The `len` bytes in an LZ4 block. A `len` that cannot be true allocates nothing.
+pub(crate) fn decompress(block: &[u8], len: usize) -> Option<Vec<u8>> {
+    (len / MAX_EXPANSION <= block.len())
+        .then(|| lz4_flex::block::decompress(block, len).ok())?
+        .filter(|bytes| bytes.len() == len)
+}
+
 /// Follows consecutive versions, and builds a value only when it is asked for.
 #[derive(Default)]
-pub(super) struct Rebuilder {
+pub(crate) struct Rebuilder {
     base: Option<Bytes>,
     deltas: Vec<Bytes>,
     len: usize,
 }
 
 impl Rebuilder {
-    pub(super) fn advance(&mut self, body: Body) {
+    pub(crate) fn advance(&mut self, body: Body) {
         match body {
             Body::Delta { splices, len } => {
                 self.deltas.push(splices);
@@ -71,7 +92,7 @@ impl Rebuilder {
     }
 
     /// The value of the last version, unless it has none or it cannot be rebuilt.
-    pub(super) fn value(&mut self) -> Option<Bytes> {
+    pub(crate) fn value(&mut self) -> Option<Bytes> {
         if !self.deltas.is_empty() {
             let chain: Vec<_> = self.deltas.iter().map(|delta| &delta[..]).collect();
             let value = self.base.as_ref().and_then(|base| rebuild(base, &chain, self.len));

@@ -1,0 +1,14 @@
+//! The platform's local socket, which only the listener's user can use.
+
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+#[cfg(unix)]
+pub(super) use unix::{ClientStream, Listener, ServerStream, connect};
+#[cfg(windows)]
+pub(super) use windows::{ClientStream, Listener, ServerStream, connect};
+
+/// In the vault's directory, while its owner listens.
+const SOCKET_FILE: &str = "playervault.sock";

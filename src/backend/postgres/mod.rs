@@ -1,0 +1,238 @@
+//! The PostgreSQL backend.
+//!
+//! Reads of keys, and commits, are gathered into `batches`. A commit is `plan`ned here, by the same
+//! rules as in the embedded backend, and `schema.sql` applies it if its keys have not changed since.
+//! `docs/storage.md` gives the tables and the argument for durability.
+
+mod batches;
+mod cache;
+mod clock;
+mod commits;
+mod connection;
+mod connector;
+mod database;
+mod failure;
+mod head;
+mod plan;
+mod pool;
+mod reads;
+mod rows;
+mod schema;
+mod send;
+mod tls;
+mod upkeep;
+mod url;
+
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use pollster::block_on;
+pub(super) use upkeep::load;
+pub(super) use url::Url;
+
+use self::batches::Batches;
+use self::database::Database;
+use self::pool::Seeing;
+use self::reads::Fetched;
+use super::embedded::{self, OnLoss};
+use super::io_thread::IoThread;
+use super::transfer::{self, Census, Dump, Items};
+use super::{
+    Backend, Commit, Compacted, Fetch, Findings, HistoryRange, IfMissing, PlainEntry, RecordState,
+    Reply, Scan, StoreInfo, Upkeep, Verdict, Version, closed,
+};
+use crate::error::{Error, ErrorKind, Result};
+use crate::host::{Host, Time};
+use crate::record::{Address, At, LockId, VersionInfo};
+
+const CLOSE_WITHIN: Duration = Duration::from_secs(1);
+
+pub(super) struct Postgres {
+    database: Arc<Database>,
+    reads: Batches<(Address, Fetch), Fetched>,
+    commits: Batches<Commit, Verdict>,
+    io: IoThread,
+}
+
+impl Postgres {
+    pub(super) fn open(
+        url: &Arc<Url>,
+        if_missing: IfMissing,
+        cache_bytes: u64,
+        host: &Host,
+    ) -> Result<Self> {
+        let io = IoThread::start("playervault-postgres")?;
+        let database =
+            block_on(io.run(Database::open(url.clone(), if_missing, cache_bytes, host.clone())))
+                .map(Arc::new)
+                .map_err(|error| error.about(format_args!("cannot open the vault at {url}")))?;
+        io.spawn(database.clone().keep_tending());
+        let (reading, committing) = (database.clone(), database.clone());
+        let reads = Batches::start(&io, reads::KEYS_AT_ONCE, move |jobs| {
+            let database = reading.clone();
+            async move { database.answer_reads(jobs).await }
+        });
+        let commits = Batches::start(&io, commits::COMMITS_AT_ONCE, move |jobs| {
+            let database = committing.clone();
+            async move { database.answer_commits(jobs).await }
+        });
+        Ok(Self { database, reads, commits, io })
+    }
+
+    async fn fetch(&self, address: &Address, fetch: Fetch) -> Result<Fetched> {
+        self.reads.ask((address.clone(), fetch)).await.ok_or_else(closed)?
+    }
+
+    /// Runs `work` once one of the connections for listings is free.
+    fn list<T: Send + 'static>(
+        &self,
+        work: impl for<'a> FnOnce(&'a Database) -> Reply<'a, T> + Send + 'static,
+    ) -> Reply<'static, T> {
+        let database = self.database.clone();
+        Box::pin(self.io.run(async move {
+            let _place = database.listings.acquire().await;
+            work(&database).await
+        }))
+    }
+
+    /// Takes a census of the whole vault, on a thread of its own, while `take` gets what is seen.
+    fn survey(
+        &self,
+        take: impl FnOnce(Items<'_>) -> Result<()> + Send + 'static,
+    ) -> Reply<'static, Findings> {
+        let dump = self.dump();
+        let survey = || {
+            let mut census = Census::new();
+            take(&mut transfer::items(dump).map(|item| Ok(census.see(item?))))?;
+            Ok(census.findings)
+        };
+        Box::pin(
+            self.io.run(async { tokio::task::spawn_blocking(survey).await.map_err(|_| closed())? }),
+        )
+    }
+}
+
+impl Backend for Postgres {
+    fn now(&self) -> Time {
+        self.database.now()
+    }
+
+    fn read<'a>(&'a self, address: &'a Address, fetch: Fetch) -> Reply<'a, RecordState> {
+        Box::pin(async move {
+            let Fetched { key, value } = self.fetch(address, fetch).await?;
+            let (Some(record), value) = (key.record(), value?) else {
+                return Ok(RecordState::default());
+            };
+            let latest =
+                key.latest().map(|latest| Version { info: key.mark(latest.info.clone()), value });
+            Ok(RecordState { revision: record.revision, lock: record.lock.clone(), latest })
+        })
+    }
+
+    fn read_version<'a>(&'a self, address: &'a Address, at: At) -> Reply<'a, Option<Version>> {
+        if at == At::Latest {
+            return Box::pin(async { Ok(self.read(address, Fetch::WithValue).await?.latest) });
+        }
+        let address = address.clone();
+        self.list(move |database| {
+            Box::pin(async move { database.version(&address, at, Seeing::Durable).await })
+        })
+    }
+
+    fn history<'a>(
+        &'a self,
+        address: &'a Address,
+        range: &'a HistoryRange,
+    ) -> Reply<'a, Vec<VersionInfo>> {
+        let (address, range) = (address.clone(), range.clone());
+        self.list(|database| {
+            Box::pin(async move { database.history(&address, &range, Seeing::Durable).await })
+        })
+    }
+
+    fn scan_records<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, VersionInfo)>> {
+        let scan = scan.clone();
+        self.list(|database| Box::pin(async move { database.records(&scan).await }))
+    }
+
+    fn scan_stores<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<StoreInfo>> {
+        let scan = scan.clone();
+        self.list(|database| Box::pin(async move { database.stores(&scan).await }))
+    }
+
+    fn read_entry<'a>(&'a self, address: &'a Address) -> Reply<'a, Option<PlainEntry>> {
+        Box::pin(async { Ok(self.fetch(address, Fetch::InfoOnly).await?.key.entry(self.now())) })
+    }
+
+    fn scan_entries<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, PlainEntry)>> {
+        let scan = scan.clone();
+        self.list(|database| Box::pin(async move { database.entries(&scan).await }))
+    }
+
+    fn commit<'a>(&'a self, commit: &'a Commit) -> Reply<'a, Verdict> {
+        let cut_short = || Error::new(ErrorKind::OutcomeUnknown, closed());
+        Box::pin(async move { self.commits.ask(commit.clone()).await.ok_or_else(cut_short)? })
+    }
+
+    fn watch<'a>(&'a self, address: &'a Address, lock: LockId) -> Reply<'a, ()> {
+        Box::pin(async move {
+            let database = self.database.clone();
+            self.io.run(async move { database.listen().await }).await?;
+            self.database.pool.connector.watchers.watch(self, address, lock).await
+        })
+    }
+
+    fn close(&self) {
+        let database = self.database.clone();
+        if database.has_time_to_note() {
+            // If this fails, the next server only takes some of that time for a jump of the clock.
+            let note =
+                async move { Ok(tokio::time::timeout(CLOSE_WITHIN, database.note_time()).await) };
+            let _ = block_on(self.io.run(note));
+        }
+        self.io.stop();
+    }
+}
+
+impl Upkeep for Postgres {
+    fn compact(&self) -> Reply<'_, Compacted> {
+        let database = self.database.clone();
+        Box::pin(self.io.run(async move { database.compact().await }))
+    }
+
+    fn verify(&self) -> Reply<'_, Findings> {
+        self.survey(|items| {
+            for item in items {
+                item?;
+            }
+            Ok(())
+        })
+    }
+
+    fn backup<'a>(&'a self, to: &'a Path) -> Reply<'a, Findings> {
+        let (to, host) = (to.to_owned(), self.database.host.clone());
+        self.survey(move |items| {
+            embedded::load(&to, items, OnLoss::KeepAsLost, &host)?;
+            embedded::conclude_copy(&to, Ok(()))
+        })
+    }
+
+    fn salvage<'a>(&'a self, to: &'a Path) -> Reply<'a, Findings> {
+        let (to, host) = (to.to_owned(), self.database.host.clone());
+        self.survey(move |items| embedded::load(&to, items, OnLoss::LeaveOut, &host))
+    }
+
+    fn dump(&self) -> Dump {
+        upkeep::dump(&self.io, self.database.clone())
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        self.close();
+    }
+}

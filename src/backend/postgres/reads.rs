@@ -1,0 +1,221 @@
+//! Reads keys, versions and listings.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::batches::Job;
+use super::database::Database;
+use super::head::Key;
+use super::pool::{PATIENCE, Seeing};
+use super::rows::{Described, HeadRow, UsageRow, VersionRow, bigint, unseal, value_of};
+use crate::backend::{Fetch, HistoryRange, Order, PlainEntry, Scan, StoreInfo, Version, corrupt};
+use crate::error::Result;
+use crate::host::Time;
+use crate::record::{Address, At, VersionInfo};
+use crate::value::Document;
+
+/// Keys in one statement. Each may bring a large value.
+pub(super) const KEYS_AT_ONCE: usize = 64;
+const FOR_VALUES: Duration = Duration::from_secs(30);
+
+/// A value is sent unless the time of its version is `known`.
+const KEYS: &str = "
+    select h.head, c.chain
+    from unnest($1::bytea[], $2::bigint[]) with ordinality as w (address, known, place)
+    left join lateral (select x as head, x.updated from heads x where x.address = w.address limit 1) h
+        on true
+    cross join delta_chain(w.address, case when h.updated <> w.known then 9223372036854775807 end) c
+    order by w.place";
+
+const VERSION: &str = "
+    select (select h from heads h where address = $1), chain from delta_chain($1, least($2, coalesce(
+        (select number from versions where address = $1 and time <= $3 order by time desc limit 1), 0)))";
+
+/// The times become numbers first, so that no version outside the range is read.
+macro_rules! history {
+    ($order:literal) => {
+        concat!(
+            "select (select h from heads h where address = $1), array(
+                select info from versions where address = $1
+                and number between $2 and $3
+                and number >= (select number from versions where address = $1 and time >= $4
+                    order by time limit 1)
+                and number <= (select number from versions where address = $1 and time <= $5
+                    order by time desc limit 1)
+                order by number ",
+            $order,
+            " limit $6)"
+        )
+    };
+}
+
+const RECORDS: &str = "select h from heads h
+    where address >= $1 and address < $2 and updated is not null order by address limit $3";
+
+const ENTRIES: &str = "select h from heads h
+    where address >= $1 and address < $2 and lapses > $4 order by address limit $3";
+
+const STORES: &str = "
+    select (store, 0, sum(keys), sum(deleted_keys), sum(bytes), min(created), max(updated))::store_usage
+    from store_usage where store >= $1 and store < $2 group by store order by store limit $3";
+
+/// A key as it was just read.
+#[derive(Clone)]
+pub(super) struct Fetched {
+    pub(super) key: Arc<Key>,
+    /// `None` for a tombstone, or if it was not asked for.
+    pub(super) value: Result<Option<Document>>,
+}
+
+/// The first name of a scan, the one after its last, and its limit.
+pub(super) fn bounds(scan: &Scan) -> (Vec<u8>, Vec<u8>, i64) {
+    let after = scan.after.as_ref().map(|after| [after.as_bytes(), &[0]].concat());
+    // No UTF-8 has the byte 0xff.
+    let end = [scan.prefix.as_bytes(), &[0xff]].concat();
+    (after.unwrap_or_default().max(scan.prefix.clone().into()), end, bigint(scan.limit as u64))
+}
+
+fn described(sealed: &[u8]) -> Result<Described> {
+    unseal(sealed).ok_or_else(|| corrupt("one of the key's versions is damaged"))
+}
+
+impl Database {
+    pub(super) async fn answer_reads(&self, jobs: Vec<Job<(Address, Fetch), Fetched>>) {
+        let wanted: Vec<_> = jobs.iter().map(|job| (&job.question.0, job.question.1)).collect();
+        match self.fetch(&wanted, Seeing::Durable).await {
+            Ok(fetched) => jobs.into_iter().zip(fetched).for_each(|(job, key)| job.answer(key)),
+            Err(error) => jobs.into_iter().for_each(|job| job.answer(Err(error.clone()))),
+        }
+    }
+
+    /// One outcome for each of `wanted`, so that damage to one key fails no other.
+    pub(super) async fn fetch(
+        &self,
+        wanted: &[(&Address, Fetch)],
+        seeing: Seeing,
+    ) -> Result<Vec<Result<Fetched>>> {
+        let (mut addresses, mut known, mut cached) = (Vec::new(), Vec::new(), Vec::new());
+        for (address, fetch) in wanted {
+            let needs_value = *fetch == Fetch::WithValue;
+            let value = needs_value.then(|| self.cache.value(address)).flatten();
+            let time = value.as_ref().map_or(i64::MIN, |(time, _)| time.unix_micros());
+            addresses.push(address.as_str().as_bytes());
+            known.push(needs_value.then_some(time));
+            cached.push(value);
+        }
+        let patience = if known.iter().any(Option::is_some) { FOR_VALUES } else { PATIENCE };
+        let rows: Vec<(Option<HeadRow>, Option<Vec<VersionRow>>)> =
+            self.pool.read(KEYS, &[&addresses, &known], seeing, patience).await?;
+
+        let keys = wanted.iter().zip(rows).zip(cached).map(
+            |(((address, fetch), (row, chain)), cached)| {
+                let key = Arc::new(Key::of(row.as_ref())?);
+                let value = match (key.latest().filter(|_| *fetch == Fetch::WithValue), cached) {
+                    (None, _) => Ok(None),
+                    (Some(latest), Some((time, value))) if time == latest.info.time => {
+                        Ok(Some(value))
+                    }
+                    (Some(latest), _) => value_of(chain.unwrap_or_default(), latest.info.number),
+                };
+                self.cache.note(address, key.clone(), value.clone().ok().flatten());
+                Ok(Fetched { key, value })
+            },
+        );
+        Ok(keys.collect())
+    }
+
+    pub(super) async fn version(
+        &self,
+        address: &Address,
+        at: At,
+        seeing: Seeing,
+    ) -> Result<Option<Version>> {
+        let (number, time) = match at {
+            At::Latest => (i64::MAX, i64::MAX),
+            At::Version(number) => (bigint(number), i64::MAX),
+            At::Time(time) => (i64::MAX, time.unix_micros()),
+        };
+        let address = address.as_str().as_bytes();
+        let mut rows: Vec<(Option<HeadRow>, Option<Vec<VersionRow>>)> =
+            self.pool.read(VERSION, &[&address, &number, &time], seeing, FOR_VALUES).await?;
+        let (row, chain) = rows.pop().unwrap_or_default();
+        let (key, chain) = (Key::of(row.as_ref())?, chain.unwrap_or_default());
+        let Some(latest) = key.latest() else { return Ok(None) };
+        let damaged = || corrupt("the version is damaged");
+        let nearest = chain.last().map(|row| row.described().ok_or_else(damaged)).transpose()?;
+        let nearest = nearest.map(|nearest| (nearest.info, nearest.until));
+        let Some(info) = key.expired.resolve(at, latest.since, nearest)? else { return Ok(None) };
+        Ok(Some(Version { value: value_of(chain, info.number)?, info: key.mark(info) }))
+    }
+
+    /// The key, and the sealed [`Described`] of each version in `range`.
+    pub(super) async fn versions_in(
+        &self,
+        address: &Address,
+        range: &HistoryRange,
+        seeing: Seeing,
+    ) -> Result<(Key, Vec<Vec<u8>>)> {
+        let sql = match range.order {
+            Order::OldestFirst => history!("asc"),
+            Order::NewestFirst => history!("desc"),
+        };
+        let (first, last) = range.numbers().into_inner();
+        let (first, last, limit) = (bigint(first), bigint(last), bigint(range.limit as u64));
+        let (from, until) = (range.times.start().unix_micros(), range.times.end().unix_micros());
+        let address = address.as_str().as_bytes();
+        let mut rows: Vec<(Option<HeadRow>, _)> = self
+            .pool
+            .read(sql, &[&address, &first, &last, &from, &until, &limit], seeing, PATIENCE)
+            .await?;
+        let (row, infos) = rows.pop().unwrap_or_default();
+        Ok((Key::of(row.as_ref())?, infos))
+    }
+
+    pub(super) async fn history(
+        &self,
+        address: &Address,
+        range: &HistoryRange,
+        seeing: Seeing,
+    ) -> Result<Vec<VersionInfo>> {
+        let (key, infos) = self.versions_in(address, range, seeing).await?;
+        infos.iter().map(|sealed| Ok(key.mark(described(sealed)?.info))).collect()
+    }
+
+    pub(super) async fn records(&self, scan: &Scan) -> Result<Vec<(Address, VersionInfo)>> {
+        let (from, end, limit) = bounds(scan);
+        let rows =
+            self.pool.read(RECORDS, &[&from, &end, &limit], Seeing::Durable, PATIENCE).await?;
+        picked(rows, |key| Some(key.mark(key.latest()?.info.clone())))
+    }
+
+    pub(super) async fn entries(&self, scan: &Scan) -> Result<Vec<(Address, PlainEntry)>> {
+        let ((from, end, limit), now) = (bounds(scan), self.now());
+        let micros = now.unix_micros();
+        let rows = self
+            .pool
+            .read(ENTRIES, &[&from, &end, &limit, &micros], Seeing::Durable, PATIENCE)
+            .await?;
+        picked(rows, |key| key.entry(now))
+    }
+
+    pub(super) async fn stores(&self, scan: &Scan) -> Result<Vec<StoreInfo>> {
+        let (from, end, limit) = bounds(scan);
+        let rows =
+            self.pool.read(STORES, &[&from, &end, &limit], Seeing::Durable, PATIENCE).await?;
+        let describe = |(usage,): (UsageRow,)| StoreInfo {
+            name: String::from_utf8_lossy(&usage.store).into(),
+            keys: usage.keys.unsigned_abs(),
+            deleted_keys: usage.deleted_keys.unsigned_abs(),
+            bytes: usage.bytes.unsigned_abs(),
+            created: Time::from_unix_micros(usage.created),
+            updated: Time::from_unix_micros(usage.updated),
+        };
+        Ok(rows.into_iter().map(describe).collect())
+    }
+}
+
+fn picked<T>(rows: Vec<(HeadRow,)>, pick: impl Fn(&Key) -> Option<T>) -> Result<Vec<(Address, T)>> {
+    let pick =
+        |(row,): &(HeadRow,)| Ok(pick(&Key::of(Some(row))?).map(|found| (row.address(), found)));
+    rows.iter().map(pick).filter_map(Result::transpose).collect()
+}

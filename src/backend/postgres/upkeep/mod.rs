@@ -1,0 +1,10 @@
+//! Retention, and moving a whole vault in or out.
+
+mod dump;
+mod load;
+mod pass;
+mod schedule;
+mod thin;
+
+pub(super) use dump::dump;
+pub(in super::super) use load::load;
