@@ -47,6 +47,11 @@ pub(crate) trait Backend: Upkeep + Send + Sync {
     /// The backend's time, by which leases and locks lapse.
     fn now(&self) -> Time;
 
+    /// Whether other processes reach the storage through this one.
+    fn is_owner(&self) -> bool {
+        false
+    }
+
     /// A record's revision, lock and newest version.
     fn read<'a>(&'a self, address: &'a Address, fetch: Fetch) -> Reply<'a, RecordState>;
 

@@ -163,6 +163,10 @@ impl Backend for Local {
         self.shared.home.host.clock.now()
     }
 
+    fn is_owner(&self) -> bool {
+        self.engine().is_some()
+    }
+
     fn read<'a>(&'a self, address: &'a Address, fetch: Fetch) -> Reply<'a, RecordState> {
         self.call(Request::Read(Borrowed(address), fetch), move |engine| {
             engine.read(address, fetch)

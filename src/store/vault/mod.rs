@@ -83,6 +83,12 @@ impl Vault {
         self.client().backend.now()
     }
 
+    /// Whether this process owns the vault's directory now. A client may become the owner at any
+    /// time. Nobody owns a vault in PostgreSQL.
+    pub fn is_owner(&self) -> bool {
+        self.client().backend.is_owner()
+    }
+
     /// [`Store::skip_to_last`] for every key of every store.
     pub fn skip_all_to_last(&self) -> usize {
         self.client().queues.skip_to_last(None)
