@@ -19,7 +19,7 @@ fn lock(id: u128) -> Lock {
     }
 }
 
-fn locking(name: &str, id: u128) -> Write {
+pub(crate) fn locking(name: &str, id: u128) -> Write {
     write(name, LockChange::Set(Box::new(lock(id))), None)
 }
 

@@ -143,6 +143,11 @@ impl Database {
         let Some(latest) = key.latest() else { return Ok(None) };
         let damaged = || corrupt("the version is damaged");
         let nearest = chain.last().map(|row| row.described().ok_or_else(damaged)).transpose()?;
+        if let (At::Version(wanted), Some(Described { info, until: None, .. })) = (at, &nearest)
+            && (info.number + 1..=latest.info.number).contains(&wanted)
+        {
+            return Err(corrupt(format_args!("the row of version {wanted} is missing")));
+        }
         let nearest = nearest.map(|nearest| (nearest.info, nearest.until));
         let Some(info) = key.expired.resolve(at, latest.since, nearest)? else { return Ok(None) };
         Ok(Some(Version { value: value_of(chain, info.number)?, info: key.mark(info) }))

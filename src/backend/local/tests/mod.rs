@@ -1,4 +1,9 @@
+#[cfg(unix)]
+mod bad_clients;
+mod owners;
+
 use std::sync::Arc;
+use std::time::Duration;
 
 use tempfile::TempDir;
 
@@ -33,6 +38,14 @@ impl Machine {
     fn open(&self, role: Role) -> Driver {
         Driver::new(Arc::new(self.try_open(role).unwrap()), self.clock.clone())
     }
+}
+
+/// For what another thread is about to do.
+#[track_caller]
+fn eventually(mut holds: impl FnMut() -> bool) {
+    ManualClock::new()
+        .advance_until(Duration::ZERO, || holds().then_some(()))
+        .expect("it never happened");
 }
 
 fn client_of_an_owner() -> ((Driver, Machine), Driver) {

@@ -1,5 +1,8 @@
 //! These need a server, so they are ignored unless asked for: see `.ci/with-postgres`.
 
+mod damage;
+mod servers;
+
 use std::sync::Arc;
 
 use pollster::block_on;
