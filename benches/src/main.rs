@@ -20,11 +20,18 @@ use crate::options::Options;
 
 fn main() -> Result<()> {
     let options = Options::parse();
+    if let Some(folder) = &options.own {
+        return engines::own(folder);
+    }
     let rows: Vec<_> = workloads::ROWS.iter().filter(|row| options.selects(row.name)).collect();
     let names: Vec<_> = workloads::ROWS.iter().map(|row| row.name).collect();
     ensure!(!rows.is_empty(), "the filter matches none of the workloads: {}", names.join(", "));
 
     for row in rows {
+        if let Err(why) = row.field.check() {
+            eprintln!("{} is left out: {why}", row.name);
+            continue;
+        }
         let outcome = row.run(&options).context(row.name)?;
         if options.json {
             report::print_json(&outcome)?;

@@ -36,6 +36,10 @@ pub struct Options {
     /// Run only the workloads whose name contains this
     filter: Option<String>,
 
+    /// Be the owner of this directory, for the benchmark that started this process.
+    #[arg(long, hide = true)]
+    pub own: Option<PathBuf>,
+
     /// Cargo passes this to every benchmark.
     #[arg(long = "bench", hide = true)]
     _bench: bool,

@@ -3,34 +3,70 @@
 //! Every engine keeps every version of a key, can find the latest, syncs before it acknowledges,
 //! and has the same cache size.
 
+mod deployments;
 mod fjall;
 mod peer;
 mod playervault;
+mod schema;
 mod sqlite;
+mod upsert;
 
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 use bytes::Bytes;
 
+pub use self::deployments::own;
+use self::deployments::{Embedded, InPostgres, OverSocket};
 use self::peer::Peer;
-use crate::measure::{Entrant, Ticket, Workload};
+use self::playervault::PlayerVault;
+use crate::measure::{Entrant, Ticket, Workload, bytes_on_disk};
 use crate::records::Player;
 
-/// The engine that the others are compared with.
+/// What the names of our own engines start with.
 pub const OURS: &str = "playervault";
 
 /// playervault's default, which every peer gets too.
 const CACHE_BYTES: u64 = 256 << 20;
 
-/// Prepares `workload` for every engine, or `only` for one.
-pub fn entrants<'a>(workload: &'a impl Workload, only: Option<&str>) -> Result<Vec<Entrant<'a>>> {
-    let mut entrants = vec![
-        Entrant::new::<playervault::PlayerVault>(workload)?,
-        Entrant::new::<Peer<sqlite::Sqlite>>(workload)?,
-        Entrant::new::<Peer<fjall::Fjall<false>>>(workload)?,
-        Entrant::new::<Peer<fjall::Fjall<true>>>(workload)?,
-    ];
+/// Who runs a row. The first of them is compared with the best of the others.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Field {
+    Embedded,
+    /// Through the socket, beside the same without it.
+    Socket,
+    Postgres,
+}
+
+impl Field {
+    /// Fails if this machine cannot run it now.
+    pub fn check(self) -> Result<()> {
+        if self == Self::Postgres { schema::server_url().map(drop) } else { Ok(()) }
+    }
+}
+
+/// Prepares `workload` for every engine of `field`, or `only` for one.
+pub fn entrants<'a>(
+    workload: &'a impl Workload,
+    field: Field,
+    only: Option<&str>,
+) -> Result<Vec<Entrant<'a>>> {
+    let mut entrants = match field {
+        Field::Embedded => vec![
+            Entrant::new::<PlayerVault<Embedded>>(workload)?,
+            Entrant::new::<Peer<sqlite::Sqlite>>(workload)?,
+            Entrant::new::<Peer<fjall::Fjall<false>>>(workload)?,
+            Entrant::new::<Peer<fjall::Fjall<true>>>(workload)?,
+        ],
+        Field::Socket => vec![
+            Entrant::new::<PlayerVault<OverSocket>>(workload)?,
+            Entrant::new::<PlayerVault<Embedded>>(workload)?,
+        ],
+        Field::Postgres => vec![
+            Entrant::new::<PlayerVault<InPostgres>>(workload)?,
+            Entrant::new::<upsert::PooledUpsert>(workload)?,
+        ],
+    };
     let names: Vec<_> = entrants.iter().map(|entrant| entrant.engine).collect();
     entrants.retain(|entrant| only.is_none_or(|name| name == entrant.engine));
     ensure!(!entrants.is_empty(), "the engines are {}", names.join(", "));
@@ -71,6 +107,16 @@ pub trait Engine: Sized + 'static {
     fn join<P: Player>(&self, players: &[P]) -> Result<impl Lobby<P>>;
 
     fn close(self) -> Result<()>;
+
+    /// The room that the closed store takes.
+    fn stored_bytes(folder: &Path) -> Result<u64> {
+        bytes_on_disk(folder)
+    }
+
+    /// Removes what a run has stored outside its folder.
+    fn discard(_folder: &Path) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Players who are online, held the way a game would hold them with this engine.

@@ -6,7 +6,8 @@ use anyhow::Result;
 use bytes::Bytes;
 use playervault::{At, Document, Draft, Path, Pending, Players, Session, Store, Vault};
 
-use super::{Engine, Lobby, OURS, Version};
+use super::deployments::Deployment;
+use super::{Engine, Lobby, Version};
 use crate::measure::Ticket;
 use crate::records::{Change, Player, Step};
 
@@ -15,21 +16,22 @@ const STORE: &str = "PlayerData";
 /// A game drains the events once a tick. This many operations stand for one.
 const OPERATIONS_PER_TICK: usize = 64;
 
-pub struct PlayerVault {
+pub struct PlayerVault<D> {
+    deployment: D,
     vault: Vault,
     store: Store,
 }
 
-impl Engine for PlayerVault {
-    const NAME: &str = OURS;
+impl<D: Deployment> Engine for PlayerVault<D> {
+    const NAME: &str = D::NAME;
 
     type Input = Document;
     type Ticket = Pending<u64>;
 
     fn open(folder: &std::path::Path, _record_bytes: usize) -> Result<Self> {
-        let vault = Vault::open(folder)?;
+        let (deployment, vault) = D::open(folder)?;
         let store = vault.store(STORE)?;
-        Ok(Self { vault, store })
+        Ok(Self { deployment, vault, store })
     }
 
     fn input(encoded: Bytes) -> Result<Document> {
@@ -60,7 +62,15 @@ impl Engine for PlayerVault {
 
     fn close(self) -> Result<()> {
         self.vault.shutdown(Duration::from_secs(30)).wait()?;
-        Ok(())
+        self.deployment.stop()
+    }
+
+    fn stored_bytes(folder: &std::path::Path) -> Result<u64> {
+        D::stored_bytes(folder)
+    }
+
+    fn discard(folder: &std::path::Path) -> Result<()> {
+        D::discard(folder)
     }
 }
 

@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use anyhow::Result;
 use comfy_table::{CellAlignment, Table, presets};
 
-use crate::engines::OURS;
 use crate::measure::Summary;
 use crate::workloads::Outcome;
 
@@ -38,10 +37,10 @@ pub fn print_table(outcome: &Outcome) -> Result<()> {
     Ok(())
 }
 
-/// Our figures over the best peer's, column by column.
+/// The first engine's figures over the best of the others', column by column.
 fn ratios(engines: &[Summary]) -> Option<[String; 4]> {
-    let ours = engines.iter().find(|summary| summary.engine == OURS)?;
-    let peers = || engines.iter().filter(|summary| summary.engine != OURS);
+    let (ours, others) = engines.split_first()?;
+    let peers = || others.iter();
     let ops_per_s = peers().map(|peer| peer.ops_per_s).reduce(f64::max)?;
     let p99 = peers().map(|peer| peer.p99).min()?;
     // Sizes compare only for the same history.
@@ -51,7 +50,7 @@ fn ratios(engines: &[Summary]) -> Option<[String; 4]> {
         .min()
         .map(|bytes| format!("{:.3}x", ours.disk_bytes as f64 / bytes as f64));
     Some([
-        "ours / best peer".to_owned(),
+        "first / best other".to_owned(),
         format!("{:.2}x", ours.ops_per_s / ops_per_s),
         format!("{:.2}x", ours.p99.div_duration_f64(p99)),
         disk.unwrap_or_default(),

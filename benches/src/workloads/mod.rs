@@ -11,7 +11,7 @@ use fastrand::Rng;
 use self::play::Play;
 use self::population::{PLAYERS, Population};
 use self::save::Saves;
-use crate::engines;
+use crate::engines::{self, Field};
 use crate::measure::{Summary, compete};
 use crate::options::Options;
 use crate::records::{JsonSave, Player, Save};
@@ -21,20 +21,37 @@ pub const ROWS: &[Row] = &[
     Row {
         name: "save-4k",
         record_bytes: 4 << 10,
+        field: Field::Embedded,
         rounds: 7,
         kind: Kind::Save { saves_per_key: 70 },
     },
     Row {
         name: "save-64k",
         record_bytes: 64 << 10,
+        field: Field::Embedded,
         rounds: 3,
         kind: Kind::Save { saves_per_key: 40 },
     },
     Row {
         name: "play-64k",
         record_bytes: 64 << 10,
+        field: Field::Embedded,
         rounds: 3,
         kind: Kind::Play { saves_per_key: 40, our_saves_per_key: 140 },
+    },
+    Row {
+        name: "play-64k-socket",
+        record_bytes: 64 << 10,
+        field: Field::Socket,
+        rounds: 3,
+        kind: Kind::Play { saves_per_key: 140, our_saves_per_key: 140 },
+    },
+    Row {
+        name: "play-64k-postgres",
+        record_bytes: 64 << 10,
+        field: Field::Postgres,
+        rounds: 3,
+        kind: Kind::Play { saves_per_key: 20, our_saves_per_key: 140 },
     },
 ];
 
@@ -44,7 +61,8 @@ const QUICK_DIVISOR: usize = 14;
 pub struct Row {
     pub name: &'static str,
     record_bytes: usize,
-    /// The default, chosen to keep the whole benchmark to about four minutes.
+    pub field: Field,
+    /// The default, chosen to keep the whole benchmark to a few minutes.
     rounds: usize,
     kind: Kind,
 }
@@ -98,7 +116,7 @@ impl Row {
         let engines = match self.kind {
             Kind::Save { saves_per_key } => {
                 let workload = Saves::new(&population, saves_per_key.div_ceil(divisor), rng)?;
-                compete(self.name, &engines::entrants(&workload, only)?, rounds)?
+                compete(self.name, &engines::entrants(&workload, self.field, only)?, rounds)?
             }
             Kind::Play { saves_per_key, our_saves_per_key } => {
                 let workload = Play::new(
@@ -107,7 +125,7 @@ impl Row {
                     our_saves_per_key.div_ceil(divisor),
                     rng,
                 );
-                compete(self.name, &engines::entrants(&workload, only)?, rounds)?
+                compete(self.name, &engines::entrants(&workload, self.field, only)?, rounds)?
             }
         };
         Ok(Outcome {

@@ -95,7 +95,8 @@ impl<'a, P: Player> Play<'a, P> {
 
 impl<P: Player> Workload for Play<'_, P> {
     fn trial<E: Engine>(&self) -> Result<Trial<'_>> {
-        let script = if E::NAME == OURS { &self.script } else { &self.script[..self.peer_turns] };
+        let script =
+            if E::NAME.starts_with(OURS) { &self.script } else { &self.script[..self.peer_turns] };
         Ok(Box::new(move |folder| {
             self.population.run::<E>(
                 folder,

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use bytes::Bytes;
 
 use crate::engines::{Engine, Version, key};
-use crate::measure::{Sample, Timing, bytes_on_disk, drive};
+use crate::measure::{Sample, Timing, drive};
 use crate::records::Player;
 
 pub const PLAYERS: usize = 1_000;
@@ -54,12 +54,13 @@ impl<P: Player> Population<P> {
         })?;
         let timing = timed(&engine)?;
         engine.close()?;
-        let disk_bytes = bytes_on_disk(folder)?;
+        let disk_bytes = E::stored_bytes(folder)?;
 
         // Reopened, so that the check reads the files and not a cache.
         let engine = E::open(folder, self.record_bytes)?;
         check(&engine).context("the stored results are wrong")?;
         engine.close()?;
+        E::discard(folder)?;
         Ok(Sample { timing, disk_bytes })
     }
 

@@ -1,14 +1,13 @@
 //! Live players on a peer: the game keeps a struct, changes it, and encodes it for each save.
 
 use anyhow::Result;
+use bytes::Bytes;
 
-use super::Store;
-use super::writer::{Ack, Writer};
-use crate::engines::{Lobby, key};
+use crate::engines::{Engine, Lobby, key};
 use crate::records::Player;
 
-pub struct Structs<'a, S, P> {
-    writer: &'a Writer<S>,
+pub struct Structs<'a, E, P> {
+    engine: &'a E,
     players: Vec<Online<P>>,
 }
 
@@ -19,8 +18,8 @@ struct Online<P> {
     encoded_bytes: usize,
 }
 
-impl<'a, S, P: Player> Structs<'a, S, P> {
-    pub fn new(writer: &'a Writer<S>, players: &[P]) -> Result<Self> {
+impl<'a, E, P: Player> Structs<'a, E, P> {
+    pub fn new(engine: &'a E, players: &[P]) -> Result<Self> {
         let online = |(player, state): (usize, &P)| {
             Ok(Online {
                 key: key(player),
@@ -29,19 +28,19 @@ impl<'a, S, P: Player> Structs<'a, S, P> {
             })
         };
         let players = players.iter().enumerate().map(online).collect::<Result<_>>()?;
-        Ok(Self { writer, players })
+        Ok(Self { engine, players })
     }
 }
 
-impl<S: Store, P: Player> Lobby<P> for Structs<'_, S, P> {
-    type Ticket = Ack;
+impl<E: Engine<Input = Bytes>, P: Player> Lobby<P> for Structs<'_, E, P> {
+    type Ticket = E::Ticket;
 
-    fn play(&mut self, player: usize, changes: &[P::Change]) -> Result<Ack> {
+    fn play(&mut self, player: usize, changes: &[P::Change]) -> Result<E::Ticket> {
         let player = &mut self.players[player];
         changes.iter().for_each(|change| player.state.apply(change));
         let encoded = player.state.encode(player.encoded_bytes)?;
         player.encoded_bytes = encoded.len();
-        Ok(self.writer.save(&player.key, encoded))
+        Ok(self.engine.save(&player.key, encoded))
     }
 
     fn leave(self) -> Result<()> {

@@ -9,8 +9,9 @@ use std::time::Duration;
 use anyhow::Result;
 use bytes::Bytes;
 
-use self::lobby::Structs;
-use self::writer::{Ack, Writer};
+pub use self::lobby::Structs;
+use self::writer::Writer;
+pub use self::writer::{Ack, Request};
 use super::{Engine, Lobby, Version};
 use crate::records::Player;
 
@@ -77,7 +78,7 @@ impl<S: Store> Engine for Peer<S> {
     }
 
     fn join<P: Player>(&self, players: &[P]) -> Result<impl Lobby<P>> {
-        Structs::new(&self.writer, players)
+        Structs::new(self, players)
     }
 
     fn close(self) -> Result<()> {

@@ -19,10 +19,19 @@ pub struct Writer<S> {
     thread: JoinHandle<()>,
 }
 
-struct Request {
-    key: String,
-    value: Bytes,
-    done: SyncSender<Result<()>>,
+pub struct Request {
+    pub key: String,
+    pub value: Bytes,
+    pub done: SyncSender<Result<()>>,
+}
+
+impl Request {
+    pub fn send(queue: &Sender<Self>, key: &str, value: Bytes) -> Ack {
+        let (done, ack) = mpsc::sync_channel(1);
+        // A failed send drops `done`, which the ticket reports.
+        let _ = queue.send(Self { key: key.to_owned(), value, done });
+        Ack(ack)
+    }
 }
 
 /// Resolves after the sync that covers a save.
@@ -45,11 +54,7 @@ impl<S: Store> Writer<S> {
     }
 
     pub fn save(&self, key: &str, value: Bytes) -> Ack {
-        let (done, ack) = mpsc::sync_channel(1);
-        let key = key.to_owned();
-        // A failed send drops `done`, which the ticket reports.
-        let _ = self.queue.send(Request { key, value, done });
-        Ack(ack)
+        Request::send(&self.queue, key, value)
     }
 
     pub fn store(&self) -> Result<MutexGuard<'_, S>> {
