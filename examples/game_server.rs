@@ -4,13 +4,11 @@
 
 use std::error::Error;
 use std::fs::File;
-
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use clap::Parser;
-use playervault::{EventKind, Field, Players, Receipt, Session, Transaction, Vault};
+use playervault::{EventKind, Field, Location, Players, Receipt, Session, Transaction, Vault};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -37,8 +35,9 @@ const PURCHASES: Field<Vec<String>> = Field::new("purchases");
 /// Runs bots against a vault.
 #[derive(Parser)]
 struct Options {
+    /// A directory, or a postgres:// URL
     #[arg(long, default_value = "saves")]
-    vault: PathBuf,
+    vault: String,
     #[arg(long, default_value_t = 100)]
     players: u64,
     #[arg(long, default_value_t = 5)]
@@ -54,7 +53,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let options = Options::parse();
     ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))?;
 
-    let vault = Vault::open(&options.vault)?;
+    let location = Location::from(&options.vault);
+    let vault = Vault::open(&location)?;
     let players = Players::builder(&vault, STORE)
         .defaults(Save::default())
         .product("coins_100", grant_coins)
@@ -119,7 +119,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             "{} players, {saves} saves and {purchases} purchases. All are saved. Try:",
             options.players
         );
-        let tool = format!("cargo run --release -- --vault {:?}", options.vault);
+        let tool = format!("cargo run --release -- --vault {location:?}");
         println!("  {tool} history {STORE} User_1");
         println!("  {tool} diff {STORE} User_1 1");
         println!("  {tool} restore {STORE} User_1 --version 1");

@@ -75,6 +75,7 @@ mod manual {
     }
     pages!(
         readme = "../README.md",
+        deployment = "../docs/deployment.md",
         locks = "../docs/locks.md",
         players = "../docs/players.md",
         receipts = "../docs/receipts.md",
