@@ -1,7 +1,6 @@
 //! Moves a whole vault between backends.
 
-use super::visit;
-use crate::backend::{self, Findings, Location};
+use crate::backend::{self, Findings, IfMissing, Location, OpenOptions, Role};
 use crate::error::Result;
 use crate::host::{Clock, Host};
 
@@ -16,14 +15,15 @@ use crate::host::{Clock, Host};
 /// copy is to take the original's place.
 ///
 /// # Errors
-/// `Corrupt` if the original is damaged: [`salvage`](super::salvage) it first. After any error `to`
-/// holds none of the data.
+/// `Corrupt` if the original is damaged: [`salvage`](super::salvage) it first. After any error but
+/// `OutcomeUnknown`, `to` is as it was.
 pub fn copy(
     from: impl Into<Location>,
     to: impl Into<Location>,
     progress: impl Fn(),
 ) -> Result<Findings> {
     let (to, host) = (to.into(), Host::new(Clock::system()));
-    backend::copy(&*visit(&from.into(), &host)?, &to, &host, &progress)
+    let as_tool = OpenOptions { role: Role::Visitor, ..OpenOptions::default() };
+    backend::copy(&*from.into().open(IfMissing::Fail, as_tool, &host)?, &to, &host, &progress)
         .map_err(|error| error.about(format_args!("cannot copy to {to:?}")))
 }

@@ -9,21 +9,9 @@ mod pipeline;
 mod salvage;
 mod text;
 
-use std::sync::Arc;
-
 pub use copy::copy;
 pub use export::{Exported, export};
 pub use import::{Existing, Import, Tally};
 pub use pipeline::pages;
 pub use salvage::{salvage, verify};
 pub use text::read_value;
-
-use crate::backend::{Backend, IfMissing, Location, OpenOptions, Role};
-use crate::error::Result;
-use crate::host::Host;
-
-/// Opens a vault's storage as a tool does.
-fn visit(vault: &Location, host: &Host) -> Result<Arc<dyn Backend>> {
-    let options = OpenOptions { role: Role::Visitor, ..OpenOptions::default() };
-    vault.open(IfMissing::Fail, options, host)
-}

@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use pollster::block_on;
 
-use super::visit;
-use crate::backend::{Backend, Findings, Location, Reply, embedded};
+use crate::backend::{Backend, Findings, IfMissing, Location, OpenOptions, Reply, Role, embedded};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Clock, Host};
 use crate::players::receipts::mend::mend_ledger;
@@ -14,6 +13,9 @@ use crate::record::{Reserved, Retention};
 use crate::store::Vault;
 use crate::store::requests::{Class, Keys};
 use crate::value::Limits;
+
+/// While the directory is held by a process that is starting, stopping or verifying.
+const LOOK_EVERY: Duration = Duration::from_millis(100);
 
 /// As [`Vault::verify`], without opening the vault. It changes no file of a directory that is not in
 /// use, and a game server that starts meanwhile waits for it.
@@ -55,16 +57,26 @@ pub fn salvage(vault: impl Into<Location>, new_directory: impl AsRef<Path>) -> R
 /// Reads a directory that nobody owns with `closed`, and any other vault with `open`.
 fn inspect(
     vault: &Location,
-    closed: impl FnOnce(&Path, &Host) -> Result<Findings>,
+    closed: impl Fn(&Path, &Host) -> Result<Findings>,
     open: &dyn Fn(&dyn Backend) -> Reply<'_, Findings>,
 ) -> Result<Findings> {
     let host = Host::new(Clock::system());
-    match vault.directory().map(|directory| closed(directory, &host)) {
-        Ok(Err(error)) if error.kind() == ErrorKind::InUse => {}
-        Ok(outcome) => return outcome,
-        Err(_) => {}
+    let Ok(directory) = vault.directory() else {
+        return block_on(open(&*vault.open(IfMissing::Fail, OpenOptions::default(), &host)?));
+    };
+    // Never as the owner, since opening mends some damage and fails on other.
+    let as_client =
+        OpenOptions { role: Role::Client, wait_for_owner: LOOK_EVERY, ..OpenOptions::default() };
+    loop {
+        match closed(directory, &host) {
+            Err(error) if error.kind() == ErrorKind::InUse => {}
+            outcome => return outcome,
+        }
+        match vault.open(IfMissing::Fail, as_client, &host) {
+            Err(error) if error.kind() == ErrorKind::Unavailable => {}
+            owner => return block_on(open(&*owner?)),
+        }
     }
-    block_on(open(&*visit(vault, &host)?))
 }
 
 /// Makes up for those of the vault's own entries that are lost.

@@ -113,6 +113,11 @@ impl Write {
         self.revision.is_none_or(|wanted| wanted == revision) && self.lock.admits(lock)
     }
 
+    /// Whether it takes out or renews a lease.
+    pub(crate) fn is_renewal(&self) -> bool {
+        matches!(self.mutation, Mutation::PutEntry { lifetime: Lifetime::Lease(_), .. })
+    }
+
     /// A write that no lock stands in the way of: a plain entry or a pin.
     pub(crate) fn entry(address: Address, revision: Option<Revision>, mutation: Mutation) -> Self {
         Self { address, revision, lock: LockCondition::Any, mutation }

@@ -47,6 +47,7 @@ impl IoThread {
     }
 
     /// Starts a task that stops with the thread.
+    #[cfg(feature = "postgres")]
     pub(super) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
         self.runtime.spawn(task);
     }

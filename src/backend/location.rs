@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::Backend;
 use super::embedded::Settings;
@@ -41,10 +42,22 @@ pub(crate) enum IfMissing {
 }
 
 /// How to open a backend.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct OpenOptions {
     pub(crate) role: Role,
     pub(crate) settings: Settings,
+    /// For a process that cannot be the directory's owner itself.
+    pub(crate) wait_for_owner: Duration,
+}
+
+impl Default for OpenOptions {
+    fn default() -> Self {
+        Self {
+            role: Role::Any,
+            settings: Settings::default(),
+            wait_for_owner: Duration::from_secs(30),
+        }
+    }
 }
 
 impl Location {
@@ -85,7 +98,9 @@ impl Place {
         // As a directory, a mistyped URL would make an empty vault, with a password in its name.
         let lowercase = text.to_lowercase();
         let signs = ["://", "postgres:", "postgresql:", "password=", "dbname="];
-        if signs.iter().any(|sign| lowercase.contains(sign)) {
+        let first_part = lowercase.split(['/', '\\']).next().unwrap_or_default();
+        let has_login = first_part.split_once(':').is_some_and(|(_, rest)| rest.contains('@'));
+        if has_login || signs.iter().any(|sign| lowercase.contains(sign)) {
             return Err(Error::invalid(
                 "a vault is a directory, or a URL that starts with postgres://; this looks like \
                  another kind of URL or connection string",
@@ -131,5 +146,31 @@ impl fmt::Display for Location {
 impl fmt::Debug for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Debug::fmt(&self.to_string(), f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mistyped_url_is_neither_a_directory_nor_shown() {
+        for text in [
+            "POSTGRES://game:QQ@db/saves",
+            " postgres://game:QQ@db",
+            "postgres:/game:QQ@db",
+            "game:QQ@db/saves",
+            "host=db password=QQ",
+            "mysql://game:QQ@db",
+        ] {
+            let location = Location::from(text);
+            assert!(
+                location.directory().is_err() && !format!("{location:?}").contains("QQ"),
+                "{text}"
+            );
+        }
+        for path in ["saves", "postgres", "C:\\me@home\\saves", "backups/12:30@eu"] {
+            assert_eq!(Location::from(path).directory(), Ok(Path::new(path)));
+        }
     }
 }

@@ -85,7 +85,7 @@ pub(crate) trait Backend: Upkeep + Send + Sync {
     /// or never, so the caller must poll too.
     fn watch<'a>(&'a self, address: &'a Address, lock: LockId) -> Reply<'a, ()>;
 
-    /// Finishes the commits under way and lets go of the storage. It blocks.
+    /// Lets go of the storage. A commit that is under way may or may not be applied. It blocks.
     fn close(&self);
 }
 

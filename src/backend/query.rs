@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::host::Time;
-use crate::record::{Lock, Revision, VersionInfo};
+use crate::record::{Lock, Reserved, Revision, VersionInfo};
 use crate::value::Document;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,6 +45,12 @@ pub(crate) struct Scan {
     pub(crate) prefix: String,
     pub(crate) after: Option<String>,
     pub(crate) limit: usize,
+}
+
+impl Scan {
+    pub(crate) fn of(store: Reserved, limit: usize) -> Self {
+        Self { prefix: store.address("").as_str().into(), after: None, limit }
+    }
 }
 
 /// The direction in which versions are listed.

@@ -12,7 +12,7 @@ use crate::backend::IfMissing;
 use crate::error::{Error, ErrorKind, Result};
 
 const INDEX_FOLDER: &str = "index";
-const OWNER_FILE: &str = "playervault.lock";
+pub(in crate::backend) const OWNER_FILE: &str = "playervault.lock";
 
 /// A directory that this process owns until the value is dropped or the process dies.
 pub(super) struct Directory {

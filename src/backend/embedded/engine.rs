@@ -184,12 +184,12 @@ impl Engine {
             }
             stage::Outcome::ToWrite(staged) => staged,
         };
-        let written = claim.submit(staged)?;
+        let (written, call_for_writer) = claim.submit(staged)?;
         if commit.pace == Pace::Batched {
             // Lets the rest of the burst reach the gate first.
             tokio::task::yield_now().await;
         }
-        self.gate.wake_writer();
+        drop(call_for_writer);
         let stopped = |_| Error::new(ErrorKind::OutcomeUnknown, "the log writer stopped");
         written.await.map_err(stopped)?.accept().map(Verdict::Applied)
     }

@@ -48,6 +48,9 @@ pub(super) struct Claim<'a> {
     keys: Keys,
 }
 
+/// Wakes the writer when it is dropped, so that it happens even if the commit's caller has gone.
+pub(super) struct CallForWriter<'a>(&'a Gate);
+
 impl Gate {
     pub(super) async fn claim(&self, commit: &Commit) -> Result<Claim<'_>> {
         let keys: Keys = commit.writes.iter().map(|write| write.address.clone()).collect();
@@ -76,7 +79,7 @@ impl Gate {
         self.released.notify_waiters();
     }
 
-    pub(super) fn wake_writer(&self) {
+    fn wake_writer(&self) {
         self.work.notify_one();
     }
 
@@ -121,9 +124,12 @@ impl State {
     }
 }
 
-impl Claim<'_> {
-    /// Hands the commit and its keys to the writer, which the caller must then wake.
-    pub(super) fn submit(mut self, staged: Staged) -> Result<oneshot::Receiver<Answer>> {
+impl<'a> Claim<'a> {
+    /// Hands the commit and its keys to the writer.
+    pub(super) fn submit(
+        mut self,
+        staged: Staged,
+    ) -> Result<(oneshot::Receiver<Answer>, CallForWriter<'a>)> {
         let (reply, written) = oneshot::channel();
         let mut state = self.gate.state.lock();
         if state.closed {
@@ -134,7 +140,13 @@ impl Claim<'_> {
             keys: mem::take(&mut self.keys),
             reply: Some(reply),
         });
-        Ok(written)
+        Ok((written, CallForWriter(self.gate)))
+    }
+}
+
+impl Drop for CallForWriter<'_> {
+    fn drop(&mut self) {
+        self.0.wake_writer();
     }
 }
 

@@ -46,6 +46,8 @@ pub(super) use upkeep::{OnLoss, load};
 pub(crate) use upkeep::{conclude_copy, salvage, verify_closed};
 
 use self::directory::Directory;
+#[cfg(unix)]
+pub(super) use self::directory::OWNER_FILE;
 use self::disk::FileAccess;
 pub(super) use self::disk::io_error;
 use self::engine::Engine;

@@ -18,11 +18,10 @@ impl Residence {
     /// The caller owns `directory`.
     pub(super) fn take(directory: &Path) -> io::Result<Self> {
         let path = directory.join(RESIDENT_FILE);
-        // A leftover may be another user's, or be held by a process that was paused as it looked.
-        let _ = fs::remove_file(&path);
-        let file = File::create(&path)?;
-        file.try_lock()?;
-        Ok(Self { file, path })
+        // Under another name until it is locked, as someone who looks would be in the way.
+        let new = tempfile::Builder::new().make_in(directory, |path| File::create_new(path))?;
+        new.as_file().try_lock()?;
+        Ok(Self { file: new.persist(&path)?, path })
     }
 
     pub(super) fn is_taken(directory: &Path) -> bool {

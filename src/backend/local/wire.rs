@@ -8,9 +8,10 @@ use std::borrow::Cow;
 use std::io;
 use std::path::Path;
 
+use bytes::{Buf, BufMut, BytesMut};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tokio_util::codec::{Framed, LengthDelimitedCodec};
+use tokio_util::codec::{Decoder, Encoder, Framed};
 use uuid::Uuid;
 
 use crate::backend::codec::with_pin;
@@ -29,7 +30,13 @@ pub(super) const MAX_FRAME_BYTES: usize = (1 << 30) + (1 << 20);
 /// More than the largest page.
 const MAX_ITEMS: usize = 1 << 14;
 
-pub(super) type Frames<S> = Framed<S, LengthDelimitedCodec>;
+pub(super) type Frames<S> = Framed<S, Codec>;
+
+/// It takes memory as a frame's bytes arrive. tokio-util's own would at once set aside all that a
+/// length claims.
+pub(super) struct Codec {
+    pub(super) max_frame_bytes: usize,
+}
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Hello {
@@ -68,9 +75,38 @@ pub(super) struct Listed(#[serde(with = "with_pin")] pub(super) VersionInfo);
 
 /// For a connection that has yet to say hello.
 pub(super) fn frames<S>(stream: S) -> Frames<S> {
-    let mut codec = LengthDelimitedCodec::new();
-    codec.set_max_frame_length(MAX_HELLO_BYTES);
-    Framed::with_capacity(stream, codec, 64 << 10)
+    Framed::with_capacity(stream, Codec { max_frame_bytes: MAX_HELLO_BYTES }, 64 << 10)
+}
+
+pub(super) fn put_frame(body: &[u8], out: &mut impl BufMut) {
+    out.put_u32(body.len() as u32);
+    out.put_slice(body);
+}
+
+impl Encoder<Vec<u8>> for Codec {
+    type Error = io::Error;
+
+    fn encode(&mut self, body: Vec<u8>, out: &mut BytesMut) -> io::Result<()> {
+        put_frame(&body, out);
+        Ok(())
+    }
+}
+
+impl Decoder for Codec {
+    type Item = BytesMut;
+    type Error = io::Error;
+
+    fn decode(&mut self, input: &mut BytesMut) -> io::Result<Option<BytesMut>> {
+        let Some((len, body)) = input.split_first_chunk() else { return Ok(None) };
+        let len = u32::from_be_bytes(*len) as usize;
+        if len > self.max_frame_bytes {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        Ok((len <= body.len()).then(|| {
+            input.advance(size_of::<u32>());
+            input.split_to(len)
+        }))
+    }
 }
 
 pub(super) fn decode<T: DeserializeOwned>(frame: &[u8]) -> io::Result<T> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::{Mutex, mpsc, oneshot};
 
+use super::database::Database;
 use crate::backend::closed;
 use crate::backend::io_thread::IoThread;
 use crate::error::Result;
@@ -20,20 +21,22 @@ pub(super) struct Job<Question, Answer> {
 }
 
 impl<Question: Send + 'static, Answer: Send + 'static> Batches<Question, Answer> {
-    /// `work` gets up to `most` jobs at a time.
+    /// Each of `workers` gives `work` up to `most` jobs at a time.
     pub(super) fn start<Work: Future<Output = ()> + Send>(
         io: &IoThread,
+        database: &Arc<Database>,
+        workers: usize,
         most: usize,
-        work: impl Fn(Vec<Job<Question, Answer>>) -> Work + Clone + Send + 'static,
+        work: impl Fn(Arc<Database>, Vec<Job<Question, Answer>>) -> Work + Clone + Send + 'static,
     ) -> Self {
         let (jobs, waiting) = mpsc::unbounded_channel();
         let waiting = Arc::new(Mutex::new(waiting));
-        for _ in 0..AT_ONCE {
-            let (waiting, work) = (waiting.clone(), work.clone());
+        for _ in 0..workers {
+            let (database, waiting, work) = (database.clone(), waiting.clone(), work.clone());
             io.spawn(async move {
                 let mut batch = Vec::new();
                 while waiting.lock().await.recv_many(&mut batch, most).await > 0 {
-                    work(std::mem::take(&mut batch)).await;
+                    work(database.clone(), std::mem::take(&mut batch)).await;
                 }
             });
         }

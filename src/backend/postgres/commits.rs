@@ -4,11 +4,12 @@
 //! No transaction stays open between round trips, so a server that stalls holds nobody up.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::batches::Job;
 use super::database::Database;
 use super::plan::{Plan, Planned, Seen, plan};
-use super::pool::Seeing;
+use super::pool::{PATIENCE, Seeing};
 use super::reads::KEYS_AT_ONCE;
 use super::rows::new_token;
 use super::send::{Outgoing, Sent};
@@ -22,7 +23,15 @@ const ROUNDS: usize = 64;
 pub(super) type CommitJob = Job<Commit, Verdict>;
 
 impl Database {
-    pub(super) async fn answer_commits(&self, mut jobs: Vec<CommitJob>) {
+    /// A lease's end is planned here, so the clock is set first.
+    pub(super) async fn answer_renewals(self: Arc<Self>, jobs: Vec<CommitJob>) {
+        match self.pool.read::<()>("select", &[], Seeing::Durable, PATIENCE).await {
+            Ok(_) => self.answer_commits(jobs).await,
+            Err(error) => jobs.into_iter().for_each(|job| job.answer(Err(error.clone()))),
+        }
+    }
+
+    pub(super) async fn answer_commits(self: Arc<Self>, mut jobs: Vec<CommitJob>) {
         let mut rounds_lost = 0;
         while !jobs.is_empty() && rounds_lost < ROUNDS {
             let (now, later) = independent_first(jobs);
@@ -57,9 +66,11 @@ impl Database {
                         Ok(Plan::Conflict | Plan::LacksValue) => Ok(Verdict::Conflict),
                         Err(error) => Err(error),
                     };
+                    let may_pass =
+                        refusal.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unavailable);
                     match job.question.in_doubt_since {
-                        Some(_) => outgoing.push((job, Outgoing::Refuse(refusal))),
-                        None => job.answer(refusal),
+                        Some(_) if !may_pass => outgoing.push((job, Outgoing::Refuse(refusal))),
+                        _ => job.answer(refusal),
                     }
                 }
             }
@@ -70,6 +81,7 @@ impl Database {
             match sent {
                 Sent::Over(outcome) => job.answer(outcome),
                 Sent::Stale => stale.push(job),
+                Sent::BesideDamage => stale.extend(Box::pin(self.round(vec![job])).await),
             }
         }
         stale

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 use std::future::poll_fn;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
@@ -38,8 +38,15 @@ pub(super) struct Connection {
     client: Client,
     pub(super) schema: String,
     statements: Mutex<HashMap<&'static str, Statement>>,
-    warning: Arc<Mutex<Option<String>>>,
+    heard: Arc<Heard>,
     task: JoinHandle<()>,
+}
+
+/// What the server says unasked.
+#[derive(Default)]
+struct Heard {
+    warning: Mutex<Option<String>>,
+    watchers: OnceLock<Arc<Watchers>>,
 }
 
 /// The columns of a row, as a tuple.
@@ -77,12 +84,11 @@ impl Connection {
         config: &Config,
         tls: MakeRustlsConnect,
         schema: &str,
-        watchers: Arc<Watchers>,
     ) -> Result<Self> {
         let (client, mut socket) =
             config.connect(tls).await.map_err(|error| connect_failure(&error))?;
-        let warning = Arc::new(Mutex::new(None));
-        let warned = warning.clone();
+        let heard = Arc::new(Heard::default());
+        let hearing = heard.clone();
         // Messages come in order, so a warning is noted before its statement is over.
         let task = tokio::spawn(async move {
             while let Some(Ok(message)) = poll_fn(|context| socket.poll_message(context)).await {
@@ -90,23 +96,32 @@ impl Connection {
                     AsyncMessage::Notice(notice)
                         if notice.parsed_severity() == Some(Severity::Warning) =>
                     {
-                        *warned.lock() = Some(notice.message().to_owned());
+                        *hearing.warning.lock() = Some(notice.message().to_owned());
                     }
                     AsyncMessage::Notification(notification) => {
-                        let topic = notification.payload().parse().map(Topic);
-                        topic.into_iter().for_each(|topic| watchers.wake(topic));
+                        if let (Some(watchers), Ok(topic)) =
+                            (hearing.watchers.get(), notification.payload().parse())
+                        {
+                            watchers.wake(Topic(topic));
+                        }
                     }
                     _ => {}
                 }
             }
         });
         let connection =
-            Self { client, schema: schema.into(), statements: Mutex::default(), warning, task };
+            Self { client, schema: schema.into(), statements: Mutex::default(), heard, task };
         let setup = format!("set search_path = \"{schema}\"; {SESSION}");
         connection.client.batch_execute(&setup).await.map_err(|error| connect_failure(&error))?;
         // What the server says at login, as of an outdated collation, is about no commit.
-        connection.warning.lock().take();
+        connection.heard.warning.lock().take();
         Ok(connection)
+    }
+
+    /// From its return on, releases of locks reach `watchers`.
+    pub(super) async fn listen(&self, watchers: Arc<Watchers>) -> Result<()> {
+        let _ = self.heard.watchers.set(watchers);
+        self.script(&format!("listen \"{}\"", self.schema)).await
     }
 
     pub(super) fn is_closed(&self) -> bool {
@@ -166,7 +181,7 @@ impl Connection {
     /// warning has no code of its own and may be translated, so any warning counts. It stays, as the
     /// statements that were sent along with this one must fail too.
     fn check_no_warning(&self) -> Result<()> {
-        self.warning.lock().as_ref().map_or(Ok(()), |warning| {
+        self.heard.warning.lock().as_ref().map_or(Ok(()), |warning| {
             Err(Error::new(ErrorKind::OutcomeUnknown, format_args!("PostgreSQL: {warning}")))
         })
     }

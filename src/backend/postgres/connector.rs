@@ -11,7 +11,7 @@ use uuid::Uuid;
 use super::connection::Connection;
 use super::url::{Server, Url};
 use super::{schema, tls};
-use crate::backend::watchers::Watchers;
+
 use crate::error::{Error, ErrorKind, Result};
 
 const CANCEL_WITHIN: Duration = Duration::from_secs(5);
@@ -23,13 +23,12 @@ pub(super) struct Connector {
     primary: AtomicUsize,
     /// Once it is known, a host that has another vault is refused.
     pub(super) vault: OnceLock<Uuid>,
-    pub(super) watchers: Arc<Watchers>,
 }
 
 impl Connector {
     pub(super) fn new(url: Arc<Url>) -> Result<Self> {
-        let (primary, vault, watchers) = Default::default();
-        Ok(Self { tls: tls::connector(&url)?, url, primary, vault, watchers })
+        let (primary, vault) = Default::default();
+        Ok(Self { tls: tls::connector(&url)?, url, primary, vault })
     }
 
     /// The error says what was wrong with each host.
@@ -56,8 +55,8 @@ impl Connector {
     }
 
     async fn connect_to(&self, server: &Server) -> Result<Connection> {
-        let (tls, watchers) = (self.tls.clone(), self.watchers.clone());
-        let connection = Connection::open(&server.config, tls, &self.url.schema, watchers).await?;
+        let connection =
+            Connection::open(&server.config, self.tls.clone(), &self.url.schema).await?;
         if let Some(vault) = self.vault.get()
             && schema::find(&connection).await? != Some(*vault)
         {
@@ -69,10 +68,23 @@ impl Connector {
         Ok(connection)
     }
 
-    /// A server that waits for a lock or for its standby does not notice that a client has gone.
-    /// Without this, retries would use up its connections.
-    pub(super) fn cancel(&self, connection: &Connection) {
-        let (token, tls) = (connection.cancel_token(), self.tls.clone());
-        tokio::spawn(async move { timeout(CANCEL_WITHIN, token.cancel_query(tls)).await });
+    /// Gives up on `work` after `patience`, and then says so with `OutcomeUnknown`.
+    pub(super) async fn within<T>(
+        &self,
+        patience: Duration,
+        connection: &Connection,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        timeout(patience, work).await.unwrap_or_else(|_| {
+            // A server that waits for a lock or for its standby does not notice that a client has
+            // gone. Without this, retries would use up its connections.
+            let (token, tls) = (connection.cancel_token(), self.tls.clone());
+            tokio::spawn(async move { timeout(CANCEL_WITHIN, token.cancel_query(tls)).await });
+            let seconds = patience.as_secs();
+            Err(Error::new(
+                ErrorKind::OutcomeUnknown,
+                format_args!("PostgreSQL gave no answer in {seconds} s; it, or its synchronous standby, may be down"),
+            ))
+        })
     }
 }

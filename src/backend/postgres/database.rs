@@ -13,10 +13,11 @@ use super::connector::Connector;
 use super::pool::{PATIENCE, Pool};
 use super::{Url, batches, schema};
 use crate::backend::IfMissing;
+use crate::backend::watchers::Watchers;
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Host, Time};
 
-/// Connections for listings and old versions. Those for batches and for retention come on top, so
+/// Connections for listings and old versions. Those for batches, the lease and retention come on top, so
 /// that saves never wait for one.
 const FOR_LISTINGS: usize = 2;
 
@@ -29,7 +30,15 @@ pub(super) struct Database {
     pub(super) tending: tokio::sync::Mutex<()>,
     /// The uptime at which this process last told the vault the time.
     pub(super) noted_time: Mutex<Duration>,
-    listener: tokio::sync::Mutex<Option<Connection>>,
+    pub(super) watchers: Arc<Watchers>,
+    listener: tokio::sync::Mutex<Listener>,
+}
+
+#[derive(Default)]
+struct Listener {
+    connection: Option<Connection>,
+    /// An uptime, so that many waiters do not storm a server that has no connection to spare.
+    next_attempt: Duration,
 }
 
 impl Database {
@@ -40,19 +49,20 @@ impl Database {
         host: Host,
     ) -> Result<Self> {
         let clock = ServerClock::new(host.clock.clone());
-        let pool = Pool::new(Connector::new(url)?, clock, 2 * batches::AT_ONCE + FOR_LISTINGS + 1)?;
+        let pool = Pool::new(Connector::new(url)?, clock, 2 * batches::AT_ONCE + FOR_LISTINGS + 2)?;
         let connection = pool.connector.connect().await?;
         let open = async {
             let id = schema::open(&connection, if_missing, &host).await?;
-            // It fails if no write could be durable.
-            connection.script("select lock_keys('{}')").await?;
+            schema::check_is_durable(&connection).await?;
             pool.await_standby(&connection).await.map(|()| id)
         };
         let id =
-            pool.within(PATIENCE, &connection, open).await.map_err(|error| match error.kind() {
-                ErrorKind::OutcomeUnknown => Error::new(ErrorKind::Unavailable, error),
-                _ => error,
-            })?;
+            pool.connector.within(PATIENCE, &connection, open).await.map_err(
+                |error| match error.kind() {
+                    ErrorKind::OutcomeUnknown => Error::new(ErrorKind::Unavailable, error),
+                    _ => error,
+                },
+            )?;
         let _ = pool.connector.vault.set(id);
         Ok(Self {
             pool,
@@ -60,6 +70,7 @@ impl Database {
             listings: Semaphore::new(FOR_LISTINGS),
             tending: tokio::sync::Mutex::default(),
             noted_time: Mutex::new(host.clock.uptime()),
+            watchers: Arc::default(),
             listener: tokio::sync::Mutex::default(),
             host,
         })
@@ -71,13 +82,17 @@ impl Database {
 
     /// From its return on, releases of locks reach the watchers, until its connection is lost.
     pub(super) async fn listen(&self) -> Result<()> {
-        let mut listener = self.listener.lock().await;
-        if listener.as_ref().is_none_or(Connection::is_closed) {
-            let connection = self.pool.connector.connect().await?;
-            let listen = format!("listen \"{}\"", connection.schema);
-            self.pool.within(PATIENCE, &connection, connection.script(&listen)).await?;
-            *listener = Some(connection);
+        let (mut listener, connector) = (self.listener.lock().await, &self.pool.connector);
+        if listener.connection.as_ref().is_some_and(|connection| !connection.is_closed()) {
+            return Ok(());
         }
+        if self.host.clock.uptime() < listener.next_attempt {
+            return Err(Error::new(ErrorKind::Unavailable, "there are no notifications just now"));
+        }
+        listener.next_attempt = self.host.clock.after(PATIENCE);
+        let connection = connector.connect().await?;
+        connector.within(PATIENCE, &connection, connection.listen(self.watchers.clone())).await?;
+        *listener = Listener { connection: Some(connection), next_attempt: Duration::ZERO };
         Ok(())
     }
 }

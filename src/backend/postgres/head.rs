@@ -4,7 +4,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::rows::{HeadRow, seal, unseal};
+use super::rows::{HeadRow, address_of, seal, unseal};
 use crate::backend::history::{Chain, Expired};
 use crate::backend::{PlainEntry, corrupt};
 use crate::error::Result;
@@ -46,7 +46,8 @@ pub(super) struct Latest {
 impl Key {
     pub(super) fn of(row: Option<&HeadRow>) -> Result<Self> {
         let Some(row) = row else { return Ok(Self::default()) };
-        let damaged = || corrupt(format_args!("the row of the {} is damaged", row.address()));
+        let damaged =
+            || corrupt(format_args!("the row of the {} is damaged", address_of(&row.address)));
         Ok(Self {
             stamp: row.stamp,
             tended: row.tended,

@@ -34,16 +34,17 @@ use pollster::block_on;
 pub(super) use upkeep::load;
 pub(super) use url::Url;
 
-use self::batches::Batches;
+use self::batches::{AT_ONCE, Batches};
+use self::commits::COMMITS_AT_ONCE;
 use self::database::Database;
 use self::pool::Seeing;
-use self::reads::Fetched;
+use self::reads::{Fetched, KEYS_AT_ONCE};
 use super::embedded::{self, OnLoss};
 use super::io_thread::IoThread;
 use super::transfer::{self, Census, Dump, Items};
 use super::{
     Backend, Commit, Compacted, Fetch, Findings, HistoryRange, IfMissing, PlainEntry, RecordState,
-    Reply, Scan, StoreInfo, Upkeep, Verdict, Version, closed,
+    Reply, Scan, StoreInfo, Upkeep, Verdict, Version, Write, closed,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Host, Time};
@@ -55,6 +56,8 @@ pub(super) struct Postgres {
     database: Arc<Database>,
     reads: Batches<(Address, Fetch), Fetched>,
     commits: Batches<Commit, Verdict>,
+    /// Apart, so that a lease never waits behind saves.
+    renewals: Batches<Commit, Verdict>,
     io: IoThread,
 }
 
@@ -71,16 +74,12 @@ impl Postgres {
                 .map(Arc::new)
                 .map_err(|error| error.about(format_args!("cannot open the vault at {url}")))?;
         io.spawn(database.clone().keep_tending());
-        let (reading, committing) = (database.clone(), database.clone());
-        let reads = Batches::start(&io, reads::KEYS_AT_ONCE, move |jobs| {
-            let database = reading.clone();
-            async move { database.answer_reads(jobs).await }
-        });
-        let commits = Batches::start(&io, commits::COMMITS_AT_ONCE, move |jobs| {
-            let database = committing.clone();
-            async move { database.answer_commits(jobs).await }
-        });
-        Ok(Self { database, reads, commits, io })
+        let reads = Batches::start(&io, &database, AT_ONCE, KEYS_AT_ONCE, Database::answer_reads);
+        let commits =
+            Batches::start(&io, &database, AT_ONCE, COMMITS_AT_ONCE, Database::answer_commits);
+        let renewals =
+            Batches::start(&io, &database, 1, COMMITS_AT_ONCE, Database::answer_renewals);
+        Ok(Self { database, reads, commits, renewals, io })
     }
 
     async fn fetch(&self, address: &Address, fetch: Fetch) -> Result<Fetched> {
@@ -165,7 +164,12 @@ impl Backend for Postgres {
     }
 
     fn read_entry<'a>(&'a self, address: &'a Address) -> Reply<'a, Option<PlainEntry>> {
-        Box::pin(async { Ok(self.fetch(address, Fetch::InfoOnly).await?.key.entry(self.now())) })
+        Box::pin(async {
+            // This process may be paused before it sees the reply, and the clock set back by it.
+            let asked = self.now();
+            let key = self.fetch(address, Fetch::InfoOnly).await?.key;
+            Ok(key.entry(asked.min(self.now())))
+        })
     }
 
     fn scan_entries<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, PlainEntry)>> {
@@ -175,14 +179,19 @@ impl Backend for Postgres {
 
     fn commit<'a>(&'a self, commit: &'a Commit) -> Reply<'a, Verdict> {
         let cut_short = || Error::new(ErrorKind::OutcomeUnknown, closed());
-        Box::pin(async move { self.commits.ask(commit.clone()).await.ok_or_else(cut_short)? })
+        let batches = if commit.writes.iter().any(Write::is_renewal) {
+            &self.renewals
+        } else {
+            &self.commits
+        };
+        Box::pin(async move { batches.ask(commit.clone()).await.ok_or_else(cut_short)? })
     }
 
     fn watch<'a>(&'a self, address: &'a Address, lock: LockId) -> Reply<'a, ()> {
         Box::pin(async move {
             let database = self.database.clone();
             self.io.run(async move { database.listen().await }).await?;
-            self.database.pool.connector.watchers.watch(self, address, lock).await
+            self.database.watchers.watch(self, address, lock).await
         })
     }
 

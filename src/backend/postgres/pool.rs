@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use deadpool::managed::{self, Metrics, Object, PoolError, RecycleError, RecycleResult};
 use futures_util::future::try_join;
-use tokio::time::timeout;
 
 use super::clock::ServerClock;
 use super::connection::{Columns, Connection, Parameters};
@@ -16,7 +15,7 @@ use crate::error::{Error, ErrorKind, Result};
 
 /// A third of the default lease, so that a renewal has time for another host.
 pub(super) const PATIENCE: Duration = Duration::from_secs(10);
-pub(super) const AWAIT_STANDBY: &str = "select await_standby()";
+const AWAIT_STANDBY: &str = "select await_standby()";
 
 pub(super) struct Pool {
     connections: managed::Pool<Manager>,
@@ -80,8 +79,8 @@ impl Pool {
             let (read, wait) = (connection.query(sql, parameters), self.await_standby(connection));
             Ok(try_join(read, wait).await?.0)
         };
-        let outcome = self.within(patience, connection, read).await;
-        Self::put_back(&mut pooled, outcome).map_err(passing)
+        let outcome = self.connector.within(patience, connection, read).await;
+        self.put_back(&mut pooled, outcome).map_err(passing)
     }
 
     /// An `OutcomeUnknown` error means that it may have committed.
@@ -93,8 +92,9 @@ impl Pool {
     ) -> Result<Vec<T>> {
         let mut pooled = self.take().await?;
         let connection = &pooled.connection;
-        let outcome = self.within(patience, connection, connection.query(sql, parameters)).await;
-        Self::put_back(&mut pooled, outcome).map_err(|error| match error.kind() {
+        let outcome =
+            self.connector.within(patience, connection, connection.query(sql, parameters)).await;
+        self.put_back(&mut pooled, outcome).map_err(|error| match error.kind() {
             ErrorKind::OutcomeUnknown => error,
             _ => passing(error),
         })
@@ -117,26 +117,12 @@ impl Pool {
         Ok(pooled)
     }
 
-    fn put_back<T>(pooled: &mut Pooled, outcome: Result<T>) -> Result<T> {
+    fn put_back<T>(&self, pooled: &mut Pooled, outcome: Result<T>) -> Result<T> {
         pooled.is_fit = outcome.is_ok();
-        outcome
-    }
-
-    pub(super) async fn within<T>(
-        &self,
-        patience: Duration,
-        connection: &Connection,
-        work: impl Future<Output = Result<T>>,
-    ) -> Result<T> {
-        timeout(patience, work).await.unwrap_or_else(|_| {
-            self.connector.cancel(connection);
+        if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::OutcomeUnknown) {
             // If the host is gone, each idle connection would cost as long again.
             self.connections.retain(|_, _| false);
-            let seconds = patience.as_secs();
-            Err(Error::new(
-                ErrorKind::OutcomeUnknown,
-                format_args!("PostgreSQL gave no answer in {seconds} s; it, or its synchronous standby, may be down"),
-            ))
-        })
+        }
+        outcome
     }
 }

@@ -7,7 +7,7 @@ use super::batches::Job;
 use super::database::Database;
 use super::head::Key;
 use super::pool::{PATIENCE, Seeing};
-use super::rows::{Described, HeadRow, UsageRow, VersionRow, bigint, unseal, value_of};
+use super::rows::{Described, HeadRow, UsageRow, VersionRow, address_of, bigint, unseal, value_of};
 use crate::backend::{Fetch, HistoryRange, Order, PlainEntry, Scan, StoreInfo, Version, corrupt};
 use crate::error::Result;
 use crate::host::Time;
@@ -80,7 +80,7 @@ fn described(sealed: &[u8]) -> Result<Described> {
 }
 
 impl Database {
-    pub(super) async fn answer_reads(&self, jobs: Vec<Job<(Address, Fetch), Fetched>>) {
+    pub(super) async fn answer_reads(self: Arc<Self>, jobs: Vec<Job<(Address, Fetch), Fetched>>) {
         let wanted: Vec<_> = jobs.iter().map(|job| (&job.question.0, job.question.1)).collect();
         match self.fetch(&wanted, Seeing::Durable).await {
             Ok(fetched) => jobs.into_iter().zip(fetched).for_each(|(job, key)| job.answer(key)),
@@ -220,7 +220,8 @@ impl Database {
 }
 
 fn picked<T>(rows: Vec<(HeadRow,)>, pick: impl Fn(&Key) -> Option<T>) -> Result<Vec<(Address, T)>> {
-    let pick =
-        |(row,): &(HeadRow,)| Ok(pick(&Key::of(Some(row))?).map(|found| (row.address(), found)));
+    let pick = |(row,): &(HeadRow,)| {
+        Ok(pick(&Key::of(Some(row))?).map(|found| (address_of(&row.address), found)))
+    };
     rows.iter().map(pick).filter_map(Result::transpose).collect()
 }

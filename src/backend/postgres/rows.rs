@@ -94,10 +94,8 @@ pub(super) fn check_fits_an_index(address: &Address) -> Result<()> {
     )))
 }
 
-impl HeadRow {
-    pub(super) fn address(&self) -> Address {
-        Address::from_text(&String::from_utf8_lossy(&self.address))
-    }
+pub(super) fn address_of(column: &[u8]) -> Address {
+    Address::from_text(&String::from_utf8_lossy(column))
 }
 
 impl Described {

@@ -11,7 +11,7 @@ use crate::record::Ageing;
 
 const FORMAT: i32 = 1;
 /// An advisory lock, so that of servers that start together one creates the vault.
-const CREATING: i64 = 0x706c_7276_6175_6c74;
+const CREATING: i32 = i32::from_be_bytes(*b"plrv");
 
 /// The id of the vault in the connection's schema, if there is one.
 pub(super) async fn find(connection: &Connection) -> Result<Option<Uuid>> {
@@ -50,12 +50,24 @@ pub(super) async fn open(
         let message = format_args!("the database has no vault in schema {:?}", connection.schema);
         return Err(Error::new(ErrorKind::NotFound, message));
     }
-    connection.script(&format!("begin; select pg_advisory_xact_lock({CREATING})")).await?;
-    let id = match find(connection).await? {
-        Some(id) => id,
-        None => create(connection, host.random.id(), host.clock.now()).await?,
-    };
+    let id = begin_and_create(connection, host).await?;
     connection.script("commit").await.map(|()| id)
+}
+
+/// Creates the vault unless it is there, in a transaction that it leaves open.
+pub(super) async fn begin_and_create(connection: &Connection, host: &Host) -> Result<Uuid> {
+    connection.script("begin").await?;
+    let lock = "select pg_advisory_xact_lock($1, hashtext($2))";
+    connection.query::<()>(lock, &[&CREATING, &connection.schema]).await?;
+    match find(connection).await? {
+        Some(id) => Ok(id),
+        None => create(connection, host.random.id(), host.clock.now()).await,
+    }
+}
+
+/// Fails if no write could be durable.
+pub(super) async fn check_is_durable(connection: &Connection) -> Result<()> {
+    connection.script("select lock_keys('{}')").await
 }
 
 async fn create(connection: &Connection, id: Uuid, now: Time) -> Result<Uuid> {

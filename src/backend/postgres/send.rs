@@ -13,7 +13,7 @@ use super::pool::PATIENCE;
 use super::rows::{HeadRow, UsageRow, VersionRow, check_fits_an_index, seal, unseal};
 use crate::backend::watchers::Topic;
 use crate::backend::{Commit, Verdict, Write};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::host::Time;
 
 /// A statement takes no further commit once it is this large.
@@ -33,6 +33,8 @@ pub(super) enum Sent {
     Over(Result<Verdict>),
     /// One of its keys is not as it was planned on.
     Stale,
+    /// Damage to some key failed the whole statement.
+    BesideDamage,
 }
 
 #[derive(Debug, ToSql)]
@@ -80,7 +82,7 @@ impl Database {
                 statement.add(&job.question, &mut what, self.now());
                 included.push((job, what));
             }
-            let mut skipped = self.apply(statement).await;
+            let (mut skipped, is_alone) = (self.apply(statement).await, included.len() == 1);
             for (place, (job, what)) in (0..).zip(included) {
                 let outcome = match skipped.as_mut().map(|skipped| skipped.remove(&place)) {
                     Ok(None) => {
@@ -89,6 +91,9 @@ impl Database {
                         continue;
                     }
                     Ok(Some(outcome)) => outcome,
+                    Err(error) if error.kind() == ErrorKind::Corrupt && !is_alone => {
+                        Sent::BesideDamage
+                    }
                     Err(error) => Sent::Over(Err(error.clone())),
                 };
                 job.question.writes.iter().for_each(|write| self.cache.forget(&write.address));
@@ -105,7 +110,7 @@ impl Database {
         let rows = self.pool.write(APPLY, &[&commits, &keys], patience).await?;
         let outcome = |(place, why, known): (i32, String, Option<Vec<u8>>)| {
             let known = known.filter(|_| why == "known").and_then(|known| unseal(&known));
-            let over = Sent::Over(Ok(known.unwrap_or(Verdict::Forgotten)));
+            let over = Sent::Over(known.unwrap_or(Ok(Verdict::Forgotten)));
             (place, if why == "stale" { Sent::Stale } else { over })
         };
         Ok(rows.into_iter().map(outcome).collect())
@@ -136,12 +141,12 @@ impl Statement {
             ..SentKey::default()
         };
         let (verdict, time) = match what {
-            Outgoing::Refuse(_) => {
+            Outgoing::Refuse(refusal) => {
                 let writes = commit.writes.iter();
                 self.keys.extend(
                     writes.filter(|write| check_fits_an_index(&write.address).is_ok()).map(locked),
                 );
-                (Verdict::Conflict, now)
+                (refusal.clone(), now)
             }
             Outgoing::Apply(Planned { applied, keys, bytes }) => {
                 self.bytes += *bytes;
@@ -156,7 +161,7 @@ impl Statement {
                         ..locked(write)
                     }
                 }));
-                (Verdict::Applied(applied.clone()), applied.time)
+                (Ok(Verdict::Applied(applied.clone())), applied.time)
             }
         };
         self.commits.push(SentCommit {

@@ -65,6 +65,9 @@ impl Url {
             shown.extend((name != "password").then_some(*pair));
             theirs.extend((!ours.take(&name, value)?).then_some(*pair));
         }
+        if shown.iter().chain([&place]).any(|part| part.to_lowercase().contains("password=")) {
+            return Err(invalid("a password parameter is written in lower case, after ? or &"));
+        }
         let at = if login.is_empty() { "" } else { "@" };
         let server = |host: &str| {
             let url = format!("postgres://{login}{at}{host}/{database}?{}", theirs.join("&"));
@@ -215,6 +218,9 @@ mod tests {
                 format!("postgres://game:{password}@db/saves"),
                 format!("postgres://game:{}/saves", password.replace('@', "")),
                 format!("postgres://db/saves?password={password}"),
+                format!("postgres://db/saves&password={password}"),
+                format!("postgres://db/saves?user=game;password={password}"),
+                format!("postgres://db/saves?PASSWORD={password}"),
                 format!("postgres://game@db/saves?%70assword={password}&schema=eu"),
             ] {
                 let shown =

@@ -41,7 +41,10 @@ impl Census {
     pub(in super::super) fn see(&mut self, mut item: Item) -> Item {
         match &mut item {
             Item::Clock(_) => return item,
-            Item::Damage(error) => self.findings.damage.push(error.clone()),
+            Item::Damage(error) => {
+                self.findings.damage.push(error.clone());
+                self.findings.has_unknown_losses = true;
+            }
             Item::Version(version) => {
                 self.see_version(version);
                 return item;

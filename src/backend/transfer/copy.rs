@@ -22,8 +22,7 @@ pub(crate) fn copy(
     host: &Host,
     progress: &dyn Fn(),
 ) -> Result<Findings> {
-    let leases = Reserved::Leases.address("").as_str().into();
-    let leases = block_on(source.scan_entries(&Scan { prefix: leases, after: None, limit: 1 }))?;
+    let leases = block_on(source.scan_entries(&Scan::of(Reserved::Leases, 1)))?;
 
     let mut original = Census::new();
     let mut written = read(source.dump(), &mut original, progress);

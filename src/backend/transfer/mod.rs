@@ -52,6 +52,7 @@ pub(crate) enum Item {
         time: Time,
         value: Option<Bytes>,
     },
+    /// A key's head is lost, and with it its pins.
     Damage(Error),
 }
 

@@ -21,7 +21,6 @@ pub(crate) enum OnLoss {
     /// As a backup does.
     KeepAsLost,
     /// As a salvage does.
-    #[cfg_attr(not(feature = "postgres"), expect(dead_code))]
     LeaveOut,
 }
 

@@ -7,7 +7,6 @@ use std::pin::pin;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-use bytes::Bytes;
 use futures_util::future::try_join3;
 use futures_util::{SinkExt, StreamExt};
 use tokio::io::{AsyncWriteExt, split};
@@ -32,7 +31,7 @@ impl Connection {
     pub(super) async fn open(directory: &Path, hello: Hello) -> io::Result<Result<Self>> {
         let greet = async {
             let mut frames = wire::frames(socket::connect(directory).await?);
-            frames.send(Bytes::from(to_bytes(&hello))).await?;
+            frames.send(to_bytes(&hello)).await?;
             let answer = frames.next().await.ok_or(io::ErrorKind::UnexpectedEof)??;
             Ok(wire::decode::<Result<()>>(&answer)?.map(|()| Self(Box::new(frames))))
         };
@@ -43,7 +42,7 @@ impl Connection {
     pub(super) async fn carry(self, link: &Link) -> io::Error {
         // The owner sends nothing unasked, so nothing is left in the buffers.
         let FramedParts { io: stream, mut codec, .. } = self.0.into_parts();
-        codec.set_max_frame_length(MAX_FRAME_BYTES);
+        codec.max_frame_bytes = MAX_FRAME_BYTES;
         let ((reader, mut writer), pings) = (split(stream), AtomicU32::new(0));
         let send = async {
             loop {

@@ -5,19 +5,18 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
-use super::super::Home;
 use super::super::owner::Owner;
 use super::super::residence::Residence;
+use super::super::socket::is_root_in_a_users;
 use super::super::wire::Hello;
+use super::super::{Home, Role};
 use super::Connection;
-use crate::backend::IfMissing;
+use crate::backend::{IfMissing, OpenOptions};
 use crate::error::{Error, ErrorKind, Result};
 
 pub(super) const LOOK_EVERY: Duration = Duration::from_millis(20);
 /// A resident owner is out of reach for a moment as it dies or is replaced.
 const RESIDENT_MUST_ANSWER: Duration = Duration::from_millis(300);
-/// For a process that cannot be the owner itself.
-const WAIT_FOR_FIRST_OWNER: Duration = Duration::from_secs(30);
 const WARN_EVERY: Duration = Duration::from_secs(10);
 
 pub(in super::super) enum Found {
@@ -53,7 +52,8 @@ impl Finder {
             if shut_out_since.is_some_and(|since| since.elapsed() >= RESIDENT_MUST_ANSWER) {
                 return Err(error);
             }
-            if !home.options.role.may_own() && started.elapsed() >= WAIT_FOR_FIRST_OWNER {
+            let OpenOptions { role, wait_for_owner, .. } = home.options;
+            if !role.may_own() && !is_resident && started.elapsed() >= wait_for_owner {
                 return Err(Error::new(ErrorKind::Unavailable, error));
             }
             if warned.elapsed() >= WARN_EVERY {
@@ -67,7 +67,9 @@ impl Finder {
     /// `InUse` if it may be worth looking again.
     pub(super) async fn look(&mut self, home: &Home, if_missing: IfMissing) -> Result<Found> {
         let role = home.options.role;
-        if role.may_own() {
+        // `sudo playervault` would leave files that the game cannot write.
+        let is_root = role == Role::Visitor && is_root_in_a_users(&home.directory);
+        if role.may_own() && !is_root {
             match Owner::take_over(home, if_missing).await {
                 Err(error) if error.kind() == ErrorKind::InUse && role.uses_the_socket() => {}
                 outcome => return outcome.map(Found::Free),
@@ -76,9 +78,14 @@ impl Finder {
         self.attempts += 1;
         let opened =
             Connection::open(&home.directory, Hello::new(self.client, self.attempts)).await;
-        let who = match role.may_own() {
+        if is_root && opened.is_err() {
+            return Err(Error::invalid(
+                "it belongs to another user, who is not serving it; run this as that user, not as root",
+            ));
+        }
+        let who = match role.may_own() || Residence::is_taken(&home.directory) {
             true => "it is in use by a process that does not answer on its socket",
-            false => "no owner answers on its socket",
+            false => "it has no owner that answers on its socket",
         };
         let unanswered = |error| Error::new(ErrorKind::InUse, format_args!("{who}: {error}"));
         opened.map_err(unanswered).flatten().map(Found::Owner)

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::{Notify, Semaphore, oneshot};
 
 use super::super::wire::{self, MAX_FRAME_BYTES, Request};
-use crate::backend::codec::encode;
+use crate::backend::codec::to_bytes;
 use crate::error::{Error, ErrorKind, Result};
 
 /// Further requests wait their turn.
@@ -81,21 +81,19 @@ impl Link {
         if waiting.is_watch && state.watches >= MAX_WATCHES {
             return Err(Missed::Unsent(Error::new(ErrorKind::Busy, "there are too many watches")));
         }
-        let (number, start) = (state.last_number + 1, state.unsent.len());
-        state.unsent.extend([0; 4]);
-        encode(&(number, request), &mut state.unsent);
-        let len = state.unsent.len() - start - 4;
-        if len > MAX_FRAME_BYTES {
-            state.unsent.truncate(start);
+        let number = state.last_number + 1;
+        let body = to_bytes(&(number, request));
+        if body.len() > MAX_FRAME_BYTES {
             let message = format_args!("one request may take at most {MAX_FRAME_BYTES} bytes");
             return Err(Missed::Unsent(Error::invalid(message)));
         }
-        state.unsent[start..start + 4].copy_from_slice(&(len as u32).to_be_bytes());
+        let is_first = state.unsent.is_empty();
+        wire::put_frame(&body, &mut state.unsent);
         state.last_number = number;
         state.watches += usize::from(waiting.is_watch);
         state.waiting.insert(number, waiting);
         drop(state);
-        if start == 0 {
+        if is_first {
             self.has_unsent.notify_one();
         }
         Ok(())

@@ -5,6 +5,7 @@ mod find;
 mod link;
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,7 +18,7 @@ use tokio::time::{Instant, sleep};
 use super::presence::Presence;
 use super::{Home, Shared};
 use crate::backend::embedded::io_error;
-use crate::backend::{Commit, IfMissing, Lifetime, Mutation};
+use crate::backend::{Commit, IfMissing, Mutation};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::Address;
 
@@ -31,16 +32,10 @@ pub(super) struct Presences(Mutex<HashMap<Address, Presence>>);
 impl Presences {
     /// To be called before `commit` is sent.
     pub(super) fn follow(&self, home: &Home, commit: &Commit) -> Result<()> {
-        for write in &commit.writes {
-            match write.mutation {
-                Mutation::PutEntry { lifetime: Lifetime::Lease(_), .. }
-                    if !self.0.lock().contains_key(&write.address) =>
-                {
-                    let presence = Presence::show(&home.directory, home.host.random.id(), write)
-                        .map_err(|error| io_error("cannot take out a lease", &error))?;
-                    self.0.lock().insert(write.address.clone(), presence);
-                }
-                _ => {}
+        for renewal in commit.writes.iter().filter(|write| write.is_renewal()) {
+            if let Entry::Vacant(place) = self.0.lock().entry(renewal.address.clone()) {
+                let shown = Presence::show(&home.directory, home.host.random.id(), renewal);
+                place.insert(shown.map_err(|error| io_error("cannot take out a lease", &error))?);
             }
         }
         Ok(())

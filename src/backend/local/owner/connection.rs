@@ -7,7 +7,6 @@ use std::future::poll_fn;
 use std::io;
 use std::task::Poll;
 
-use bytes::Bytes;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{SinkExt, StreamExt};
 
@@ -32,12 +31,10 @@ pub(super) async fn serve(mut frames: Frames<ServerStream>, engine: &Embedded) -
             // After each request, since one read can fill the room for replies.
             while let Poll::Ready(Some((len, reply))) = running.poll_next_unpin(context) {
                 request_bytes -= len;
-                frames.start_send_unpin(Bytes::from(reply))?;
+                frames.start_send_unpin(reply)?;
             }
             let is_backed_up = frames.write_buffer().len() >= MAX_BYTES;
-            if is_backed_up
-                && SinkExt::<Bytes>::poll_flush_unpin(&mut frames, context)?.is_pending()
-            {
+            if is_backed_up && frames.poll_flush_unpin(context)?.is_pending() {
                 return Poll::Pending;
             }
             let has_room = running.len() < MAX_REQUESTS && request_bytes < MAX_BYTES;
@@ -49,12 +46,12 @@ pub(super) async fn serve(mut frames: Frames<ServerStream>, engine: &Embedded) -
                     running.push(async move { (len, desk.answer(number, request).await) });
                 }
                 Poll::Pending => {
-                    let _ = SinkExt::<Bytes>::poll_flush_unpin(&mut frames, context)?;
+                    let _ = frames.poll_flush_unpin(context)?;
                     return Poll::Pending;
                 }
             }
         }
-        let _ = SinkExt::<Bytes>::poll_flush_unpin(&mut frames, context)?;
+        let _ = frames.poll_flush_unpin(context)?;
         context.waker().wake_by_ref();
         Poll::Pending
     })

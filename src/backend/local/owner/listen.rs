@@ -74,7 +74,7 @@ async fn greet_and_serve(
     let first = timeout(HELLO_WITHIN, frames.next()).await?.ok_or(io::ErrorKind::UnexpectedEof)?;
     let hello = Hello::read(&first?)?;
     let answer: Result<()> = hello.clone().map(drop);
-    frames.send(bytes::Bytes::from(to_bytes(&answer))).await?;
+    frames.send(to_bytes(&answer)).await?;
     let Ok(Hello { client, attempt, .. }) = hello else { return Ok(()) };
 
     // A commit that is left in an earlier connection must not apply after its resend was refused.
@@ -86,7 +86,7 @@ async fn greet_and_serve(
         }
         connected.insert(client, (attempt, abort)).iter().for_each(|(_, earlier)| earlier.abort());
     }
-    frames.codec_mut().set_max_frame_length(MAX_FRAME_BYTES);
+    frames.codec_mut().max_frame_bytes = MAX_FRAME_BYTES;
     let Ok(outcome) = Abortable::new(connection::serve(frames, engine), aborted).await else {
         return Ok(());
     };

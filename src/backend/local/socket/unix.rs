@@ -11,6 +11,7 @@ use tempfile::TempDir;
 use tokio::net::{UnixListener, UnixStream};
 
 use super::SOCKET_FILE;
+use crate::backend::embedded::OWNER_FILE;
 
 const ROOT: u32 = 0;
 
@@ -77,4 +78,12 @@ impl Drop for Listener {
 pub(in super::super) async fn connect(directory: &Path) -> io::Result<ClientStream> {
     let short = ShortPath::to_socket_in(directory)?;
     UnixStream::connect(&short.path).await
+}
+
+/// Whether this process is root's, and the vault in `directory` another user's.
+pub(in super::super) fn is_root_in_a_users(directory: &Path) -> bool {
+    // The standard library has no other way to ask for the user.
+    let user = UnixStream::pair().and_then(|(end, _other)| end.peer_cred()).map(|own| own.uid());
+    user.is_ok_and(|user| user == ROOT)
+        && fs::metadata(directory.join(OWNER_FILE)).is_ok_and(|file| file.uid() != ROOT)
 }

@@ -11,6 +11,8 @@ use uuid::Uuid;
 
 use super::SOCKET_FILE;
 
+const ERROR_PIPE_BUSY: i32 = 231;
+
 pub(in super::super) type ClientStream = NamedPipeClient;
 pub(in super::super) type ServerStream = NamedPipeServer;
 
@@ -48,5 +50,18 @@ impl Drop for Listener {
 
 pub(in super::super) async fn connect(directory: &Path) -> io::Result<ClientStream> {
     let id = fs::read_to_string(directory.join(SOCKET_FILE))?;
-    ClientOptions::new().open(pipe_name(id.parse().map_err(io::Error::other)?))
+    let name = pipe_name(id.parse().map_err(io::Error::other)?);
+    loop {
+        match ClientOptions::new().open(&name) {
+            // The owner has yet to make the next instance. The caller limits the wait.
+            Err(error) if error.raw_os_error() == Some(ERROR_PIPE_BUSY) => {
+                tokio::time::sleep(std::time::Duration::from_millis(5)).await
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+pub(in super::super) fn is_root_in_a_users(_: &Path) -> bool {
+    false
 }

@@ -12,7 +12,7 @@ use super::super::wire::{Hello, Request, decode};
 use super::{Machine, Role};
 use crate::backend::codec::to_bytes;
 use crate::backend::conformance::driver::{Driver, key, set, value, write};
-use crate::backend::{Content, Fetch, Lifetime, Mutation, Verdict, Write};
+use crate::backend::{Commit, Content, Fetch, Lifetime, Mutation, Pace, Verdict, Write};
 use crate::error::{ErrorKind, Result};
 use crate::record::{At, LockChange};
 use crate::value::Document;
@@ -189,4 +189,15 @@ fn a_client_of_another_protocol_is_told_so() {
     let refusal = decode::<Result<()>>(&raw.receive().unwrap()).unwrap().unwrap_err();
     assert_eq!(refusal.kind(), ErrorKind::Incompatible);
     assert!(refusal.to_string().contains("99"), "{refusal}");
+}
+
+#[test]
+fn a_client_that_hangs_up_on_its_autosave_leaves_the_key_free() {
+    let machine = Machine::new();
+    let owner = machine.open(Role::Any);
+    for n in 1..=20 {
+        let autosave = Commit { pace: Pace::Batched, ..owner.prepare(7, [set("a", n)]) };
+        Raw::greeted(&machine, n.into(), 1).send(&request(Request::Commit(Owned(autosave))));
+        super::eventually(|| owner.get("a", At::Latest) == Some(value(n)));
+    }
 }

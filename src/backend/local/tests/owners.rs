@@ -24,6 +24,13 @@ fn is_live(vault: &Driver, lease: &str) -> bool {
     block_on(vault.backend.read_entry(&Reserved::Leases.address(lease))).unwrap().is_some()
 }
 
+/// Returns once an open that was begun before would have been refused, were it not waiting.
+fn outlast_a_refusal() {
+    let other = Machine::new();
+    let _resident = other.open(Role::Sole);
+    assert!((0..2).all(|_| other.try_open(Role::Sole).is_err()));
+}
+
 #[test]
 fn commits_under_way_apply_once_while_owners_come_and_go() {
     let machine = Machine::new();
@@ -120,10 +127,7 @@ fn a_game_without_a_socket_waits_for_a_tool() {
     let tool = machine.open(Role::Visitor);
     thread::scope(|scope| {
         let game = scope.spawn(|| machine.try_open(Role::Sole));
-        // As long as it takes to be refused by an owner that is here to stay, twice over.
-        let other = Machine::new();
-        let _resident = other.open(Role::Sole);
-        assert!((0..2).all(|_| other.try_open(Role::Sole).is_err()));
+        outlast_a_refusal();
         drop(tool);
         assert!(game.join().unwrap().is_ok());
     });
@@ -138,4 +142,22 @@ fn a_long_path_has_a_socket_too() {
     };
     let (_owner, client) = (open().unwrap(), open().unwrap());
     assert!(client.engine().is_none());
+}
+
+#[test]
+fn a_verify_that_had_to_wait_mends_nothing() {
+    let machine = Machine::new();
+    machine.open(Role::Any).commit([set("a", 1)]);
+    let manifest = machine.folder.path().join("manifest-1.pvlist");
+    std::fs::write(&manifest, "rubbish").unwrap();
+    let another_verify =
+        std::fs::File::open(machine.folder.path().join("playervault.lock")).unwrap();
+    another_verify.lock().unwrap();
+    thread::scope(|scope| {
+        let waiting = scope.spawn(|| crate::admin::verify(&machine.folder));
+        outlast_a_refusal();
+        another_verify.unlock().unwrap();
+        assert!(!waiting.join().unwrap().unwrap().is_sound());
+    });
+    assert_eq!(std::fs::read(manifest).unwrap(), b"rubbish");
 }

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use pollster::block_on;
 
-use super::Schema;
+use super::{Schema, fresh_url};
 use crate::backend::conformance::driver::{Driver, set, value};
 use crate::backend::embedded::{Embedded, Settings, conclude_copy};
-use crate::backend::{IfMissing, copy};
+use crate::backend::{IfMissing, Location, OpenOptions, copy};
 use crate::error::ErrorKind;
 use crate::host::{Clock, Host};
 use crate::record::At;
@@ -76,4 +77,36 @@ fn a_damaged_head_is_not_taken_for_a_missing_key() {
     assert_eq!(vault.get("b", At::Latest), Some(value(5)));
     let findings = block_on(vault.backend.verify()).unwrap();
     assert_eq!((findings.damage.len(), findings.versions), (1, 10));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_missing_head_is_found_and_fails_no_save_of_another_key() {
+    let (_schema, vault) = damaged_by("delete from heads where");
+    let findings = block_on(vault.backend.verify()).unwrap();
+    assert_eq!((findings.damage.len(), findings.versions), (1, 10));
+
+    let names = (1..50).map(|n| if n == 25 { "a".into() } else { format!("k{n}") });
+    let commits: Vec<_> = (1..)
+        .zip(names)
+        .map(|(lane, name): (_, String)| vault.prepare(lane, [set(&name, 1)]))
+        .collect();
+    let verdicts = block_on(join_all(commits.iter().map(|commit| vault.backend.commit(commit))));
+    let failed: Vec<_> =
+        (1..).zip(verdicts).filter_map(|(n, verdict)| Some((n, verdict.err()?.kind()))).collect();
+    assert_eq!(failed, [(25, ErrorKind::Corrupt)]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_copy_that_fails_leaves_no_vault() {
+    let (schema, damaged) = damaged_by("delete from versions where number = 3 and");
+    let (target, host) =
+        (Location::from(fresh_url()), Host::new(Clock::Manual(schema.clock.clone())));
+    assert_eq!(
+        copy(&*damaged.backend, &target, &host, &|| ()).unwrap_err().kind(),
+        ErrorKind::Corrupt
+    );
+    let opened = target.open(IfMissing::Fail, OpenOptions::default(), &host);
+    assert_eq!(opened.err().unwrap().kind(), ErrorKind::NotFound);
 }

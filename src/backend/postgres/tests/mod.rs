@@ -1,13 +1,16 @@
 //! These need a server, so they are ignored unless asked for: see `.ci/with-postgres`.
 
+#[path = "../../../../tests/common/postgres.rs"]
+mod cluster;
 mod damage;
+mod leases;
 mod servers;
 
 use std::sync::Arc;
 
 use pollster::block_on;
-use uuid::Uuid;
 
+use self::cluster::fresh_url;
 use super::{Postgres, Url};
 use crate::backend::IfMissing;
 use crate::backend::conformance::conformance_suite;
@@ -24,11 +27,7 @@ struct Schema {
 
 impl Schema {
     fn new() -> Self {
-        let server =
-            std::env::var("PLAYERVAULT_TEST_POSTGRES").expect("run it by .ci/with-postgres");
-        let joint = if server.contains('?') { '&' } else { '?' };
-        let url = Url::parse(&format!("{server}{joint}schema=test_{}", Uuid::new_v4().simple()));
-        let (url, clock) = (Arc::new(url.unwrap()), ManualClock::new());
+        let (url, clock) = (Arc::new(Url::parse(&fresh_url()).unwrap()), ManualClock::new());
         Self { admin: Self::open_at(&url, &clock).unwrap(), url, clock }
     }
 

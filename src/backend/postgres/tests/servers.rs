@@ -169,3 +169,15 @@ fn a_key_too_long_for_an_index_fails_alone() {
     assert_eq!(verdicts[0].as_ref().unwrap_err().kind(), ErrorKind::InvalidInput);
     assert!(matches!(verdicts[1], Ok(Verdict::Applied(_))));
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_refusal_is_the_same_however_often_it_is_resent() {
+    let schema = Schema::new();
+    let server = schema.server();
+    let resend = in_doubt(&server, &server.prepare(1, [pin(key("a"), PinChange::Pin(9))]));
+    assert!(
+        (0..2)
+            .all(|_| server.send(&resend).is_err_and(|error| error.kind() == ErrorKind::NotFound))
+    );
+}

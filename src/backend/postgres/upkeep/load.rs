@@ -6,17 +6,19 @@ use std::sync::Arc;
 use pollster::block_on;
 
 use super::super::connection::Connection;
+use super::super::connector::Connector;
 use super::super::head::{Head, Key, Latest, RecordHead};
 use super::super::rows::{
     Described, HeadRow, UsageRow, VersionRow, check_fits_an_index, new_token, seal,
 };
-use super::super::{Postgres, Url};
+use super::super::{Url, schema};
 use super::dump::dump_within;
-use crate::backend::IfMissing;
+use super::session::Session;
 use crate::backend::history::{Body, Chain, Encoded, Expired, Stored};
+use crate::backend::io_thread::IoThread;
 use crate::backend::transfer::{Dump, Item, Items, Unfinished};
 use crate::error::{Error, Result};
-use crate::host::{Host, Time};
+use crate::host::{Host, Random, Time};
 use crate::record::{Address, Revision};
 use crate::value::Document;
 
@@ -30,8 +32,9 @@ const INSERT: &str = "
 
 struct Loading {
     /// Dropping it rolls everything back.
-    connection: Arc<Connection>,
-    backend: Postgres,
+    session: Arc<Session>,
+    io: IoThread,
+    random: Random,
     unsent: Rows,
     record: Record,
 }
@@ -57,22 +60,13 @@ pub(in super::super::super) fn load(
     items: Items<'_>,
     host: &Host,
 ) -> Result<Box<dyn Unfinished>> {
-    let backend = Postgres::open(url, IfMissing::Create, 0, host)?;
-    let connector = backend.database.pool.connector.clone();
-    let connection = Arc::new(block_on(backend.io.run(async move { connector.connect().await }))?);
-    // Before the lock too, which would hold up the game servers of a vault that is in use.
-    let refuse_unless_empty =
-        || match block_on(connection.query::<()>("select from heads limit 1", &[]))?.len() {
-            0 => Ok(()),
-            _ => Err(Error::invalid("there is a vault with data in it already")),
-        };
-    refuse_unless_empty()?;
-    block_on(connection.script("begin; lock table heads in exclusive mode"))?;
-    refuse_unless_empty()?;
-
+    let (io, connector) = (IoThread::start("playervault-postgres")?, Connector::new(url.clone())?);
+    let session = Arc::new(block_on(io.run(Session::open(Arc::new(connector))))?);
     let (since, expired, latest) = Default::default();
     let record = Record { address: Address::lowest(), since, expired, latest };
-    let mut loading = Loading { connection, backend, unsent: Rows::default(), record };
+    let (random, host) = (host.random.clone(), host.clone());
+    let mut loading = Loading { session, io, random, unsent: Rows::default(), record };
+    loading.run(|session| async move { session.step(begin(&session.connection, &host)).await })?;
     for item in items {
         loading.add(item?)?;
         if loading.unsent.bytes >= STATEMENT_BYTES {
@@ -83,17 +77,41 @@ pub(in super::super::super) fn load(
     Ok(Box::new(loading))
 }
 
+/// The tables are made in the same transaction, so a copy that fails leaves no vault.
+async fn begin(connection: &Connection, host: &Host) -> Result<()> {
+    schema::begin_and_create(connection, host).await?;
+    let refuse_unless_empty = || async {
+        match connection.query::<()>("select from heads limit 1", &[]).await?.len() {
+            0 => Ok(()),
+            _ => Err(Error::invalid("there is a vault with data in it already")),
+        }
+    };
+    // Before the lock too, which would hold up the game servers of a vault that is in use.
+    refuse_unless_empty().await?;
+    connection.script("lock table heads in exclusive mode").await?;
+    refuse_unless_empty().await?;
+    schema::check_is_durable(connection).await
+}
+
 impl Loading {
+    fn run<Work>(&self, work: impl FnOnce(Arc<Session>) -> Work) -> Result<()>
+    where
+        Work: Future<Output = Result<()>> + Send + 'static,
+    {
+        block_on(self.io.run(work(self.session.clone())))
+    }
+
     fn add(&mut self, item: Item) -> Result<()> {
-        let token = new_token(&self.backend.database.host.random);
+        let token = new_token(&self.random);
         let revision = Revision(token.unsigned_abs());
         self.unsent.bytes += ROW_BYTES;
         match item {
-            Item::Clock(ageing) => {
-                block_on(
-                    self.connection.query::<()>("update vault set ageing = $1", &[&seal(&ageing)]),
-                )?;
-            }
+            Item::Clock(ageing) => self.run(|session| async move {
+                session
+                    .query::<()>("update vault set ageing = $1", &[&seal(&ageing)])
+                    .await
+                    .map(drop)
+            })?,
             Item::Damage(error) => return Err(error),
             Item::Entry { address, time, value } => {
                 check_fits_an_index(&address).map_err(|error| error.about(&address))?;
@@ -147,16 +165,18 @@ impl Loading {
 
     fn flush(&mut self) -> Result<()> {
         let Rows { heads, versions, usage, .. } = mem::take(&mut self.unsent);
-        block_on(self.connection.query::<()>(INSERT, &[&heads, &versions, &usage])).map(drop)
+        self.run(|session| async move {
+            session.query::<()>(INSERT, &[&heads, &versions, &usage]).await.map(drop)
+        })
     }
 }
 
 impl Unfinished for Loading {
     fn dump(&mut self) -> Result<Dump> {
-        Ok(dump_within(&self.backend.io, self.connection.clone()))
+        Ok(dump_within(&self.io, self.session.clone()))
     }
 
     fn conclude(self: Box<Self>, outcome: Result<()>) -> Result<()> {
-        outcome.and_then(|()| block_on(self.connection.script("commit")))
+        outcome.and_then(|()| self.run(|session| async move { session.script("commit").await }))
     }
 }

@@ -4,6 +4,7 @@ mod dump;
 mod load;
 mod pass;
 mod schedule;
+mod session;
 mod thin;
 
 pub(super) use dump::dump;

@@ -8,6 +8,7 @@ use super::super::connection::only;
 use super::super::database::Database;
 use super::super::pool::Seeing;
 use super::super::reads::bounds;
+use super::super::rows::address_of;
 use super::thin::{Policy, Thinning};
 use crate::backend::{Compacted, Fetch, RESEND_WINDOW, Scan};
 use crate::error::{ErrorKind, Result};
@@ -19,10 +20,15 @@ const FOR_A_TABLE: Duration = Duration::from_secs(30 * 60);
 /// How often one key is begun again after it was overtaken.
 const RESTARTS: usize = 16;
 
+/// Each with the last full copy from before the time, if it has one.
 const KEYS_WITH_HISTORY: &str = "
-    select address from heads h where address > $1 and updated >= $2
+    select address, (select number from versions v
+        where v.address = h.address and time < $2 and not is_delta order by time desc limit 1)
+    from heads h where address > $1 and updated >= $2
     and (select time from versions v where v.address = h.address order by time limit 1) < updated
     order by address limit 256";
+/// Records sort after the reserved stores, whose names start with the byte 1.
+const AFTER_ENTRIES: [u8; 2] = [1, 0xff];
 
 /// Rows that a commit holds are left for the next time, so that this waits for nobody.
 const FORGET: &str = "
@@ -40,7 +46,7 @@ const FORGET: &str = "
 const STORED_BYTES: &str =
     "select coalesce(sum(octet_length(info) + octet_length(body)), 0)::bigint from versions";
 
-/// One walk over the keys that have changed since some time.
+/// One walk over what has been written since some time.
 pub(super) struct Pass<'a> {
     database: &'a Database,
     changed_since: Time,
@@ -81,24 +87,23 @@ impl Database {
 impl<'a> Pass<'a> {
     pub(super) async fn begin(database: &'a Database, changed_since: Time) -> Result<Self> {
         let ageing = database.note_time().await?;
-        let prefix = Reserved::Leases.address("").as_str().into();
-        let (from, end, _) = bounds(&Scan { prefix, after: None, limit: 0 });
+        let (from, end, _) = bounds(&Scan::of(Reserved::Leases, 0));
         let before = (ageing.now() - RESEND_WINDOW).unix_micros();
         database.pool.write::<()>(FORGET, &[&before, &from, &end], FOR_A_TABLE).await?;
-        let (policies, after, done) = Default::default();
+        let ((policies, done), after) = (Default::default(), AFTER_ENTRIES.into());
         Ok(Self { database, changed_since, ageing, policies, after, done })
     }
 
     /// Does some keys, and returns whether there were any left.
     pub(super) async fn step(&mut self) -> Result<bool> {
         let (pool, since) = (&self.database.pool, self.changed_since.unix_micros());
-        let keys: Vec<(Vec<u8>,)> = pool
+        let keys: Vec<(Vec<u8>, Option<i64>)> = pool
             .read(KEYS_WITH_HISTORY, &[&self.after, &since], Seeing::Anything, FOR_A_TABLE)
             .await?;
         let has_any = !keys.is_empty();
-        for (key,) in keys {
-            let address = Address::from_text(&String::from_utf8_lossy(&key));
-            match self.thin(&address).await {
+        for (key, from) in keys {
+            let address = address_of(&key);
+            match self.thin(&address, from.map(i64::unsigned_abs)).await {
                 // The key stays as it is, and the others need not suffer.
                 Err(error) if error.kind() == ErrorKind::Corrupt => {
                     tracing::error!(%error, %address, "retention met damaged data; `verify` lists all of it");
@@ -111,7 +116,7 @@ impl<'a> Pass<'a> {
         Ok(has_any)
     }
 
-    async fn thin(&mut self, address: &Address) -> Result<()> {
+    async fn thin(&mut self, address: &Address, from: Option<u64>) -> Result<()> {
         let Self { database, ageing, policies, done, .. } = self;
         let mut restarts = 0;
         loop {
@@ -122,7 +127,7 @@ impl<'a> Pass<'a> {
             if policy.retention == Retention::everything() {
                 return Ok(());
             }
-            match (Thinning { database, address, policy, ageing, done }).run().await {
+            match (Thinning { database, address, policy, ageing, done }).run(from).await {
                 Err(error) if error.kind() == ErrorKind::Busy && restarts < RESTARTS => {
                     restarts += 1
                 }

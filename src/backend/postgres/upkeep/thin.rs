@@ -45,16 +45,23 @@ struct Walk {
     gap: Option<(VersionInfo, usize)>,
 }
 
+fn overtaken() -> Error {
+    Error::new(ErrorKind::Busy, "a pin, a new policy or another server came first")
+}
+
 impl Thinning<'_> {
+    /// Versions up to `from`, which is a full copy, are left as they are.
+    ///
     /// `Busy` if it was overtaken, and `Corrupt` if damage hides what versions there are.
-    pub(super) async fn run(mut self) -> Result<()> {
+    pub(super) async fn run(mut self, from: Option<u64>) -> Result<()> {
         let (times, order) = (HistoryRange::ALL_TIMES, Order::OldestFirst);
-        let mut range = HistoryRange { times, order, after: None, limit: AT_ONCE };
+        let mut range =
+            HistoryRange { times, order, after: from.map(|from| from - 1), limit: AT_ONCE };
         let (mut walk, mut undecided) = (Walk::default(), None);
         loop {
             let (key, page) =
                 self.database.versions_in(self.address, &range, Seeing::Anything).await?;
-            if range.after.is_none() {
+            if undecided.is_none() {
                 walk.key = key;
             }
             for sealed in &page {
@@ -62,7 +69,10 @@ impl Thinning<'_> {
                 let mut next: Described = unseal(sealed).ok_or_else(damaged)?;
                 range.after = Some(next.info.number);
                 if let Some(version) = undecided.take() {
-                    self.decide(&mut walk, version, &mut next).await?;
+                    match from.is_some() && walk.kept.is_none() {
+                        true => walk.kept = Some(version),
+                        false => self.decide(&mut walk, version, &mut next).await?,
+                    }
                 }
                 undecided = Some(next);
             }
@@ -139,10 +149,7 @@ impl Thinning<'_> {
             )
             .await?;
         if held != [(true,)] {
-            return Err(Error::new(
-                ErrorKind::Busy,
-                "a pin, a new policy or another server came first",
-            ));
+            return Err(overtaken());
         }
         walk.key.tended = stamp;
         self.done.versions_dropped += count as u64;
@@ -163,13 +170,12 @@ impl Thinning<'_> {
         Ok((form, body))
     }
 
-    /// `None` if it has none, or if that is lost. If it has just been dropped, the next drop fails.
+    /// `None` if it has none, or if that is lost.
     async fn value(&self, number: u64) -> Result<Option<Document>> {
         match self.database.version(self.address, At::Version(number), Seeing::Anything).await {
-            Ok(version) => Ok(version.and_then(|version| version.value)),
-            Err(error) if matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::NotFound) => {
-                Ok(None)
-            }
+            Ok(version) => Ok(version.ok_or_else(overtaken)?.value),
+            Err(error) if error.kind() == ErrorKind::NotFound => Err(overtaken()),
+            Err(error) if error.kind() == ErrorKind::Corrupt => Ok(None),
             Err(error) => Err(error),
         }
     }
