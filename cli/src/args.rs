@@ -14,11 +14,13 @@ use crate::NotFound;
 use crate::context::Context;
 use crate::escape::shell_word;
 use crate::output::note;
+use crate::passwords::store_name;
 use crate::time::Moment;
 
 #[derive(Args)]
 pub struct StoreArgs {
     /// The store's name
+    #[arg(value_parser = store_name)]
     pub store: String,
     /// The scope within the store
     #[arg(long, default_value = GLOBAL_SCOPE)]
@@ -102,14 +104,15 @@ impl KeyArgs {
     /// Gives the command that takes back the write which made `version`.
     pub fn note_undo(&self, context: &Context, version: u64) {
         let StoreArgs { store, scope } = &self.store;
-        let mut command = format!("{} restore --version {}", context.invocation(), version - 1);
+        let mut command = format!("restore --version {}", version - 1);
         if scope != GLOBAL_SCOPE {
             command += &format!(" --scope={}", shell_word(scope));
         }
         if store.starts_with('-') || self.key.starts_with('-') {
             command += " --";
         }
-        note(format_args!("To undo: {command} {} {}", shell_word(store), shell_word(&self.key)));
+        command += &format!(" {} {}", shell_word(store), shell_word(&self.key));
+        context.invocation.suggest("To undo", command);
     }
 }
 

@@ -1,38 +1,39 @@
 //! What every command works with: the vault, opened when it is needed, and the output.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, bail};
-use playervault::{ErrorKind, Paging, StoreInfo, Vault};
+use anyhow::{Context as _, Result};
+use playervault::{ErrorKind, Location, Paging, Role, StoreInfo, Vault};
 use tempfile::TempDir;
 
 use crate::NotFound;
-use crate::escape::shell_word;
-use crate::output::{Format, Output};
+use crate::invocation::Invocation;
+use crate::output::{Format, Output, note_if_slow};
 
 const SHUTDOWN_DEADLINE: Duration = Duration::from_secs(30);
+const WAITING_FOR_DIRECTORY: &str =
+    "Waiting for the vault: another tool is busy with it, or it is recovering from a crash.";
+const WAITING_FOR_POSTGRES: &str = "Waiting for PostgreSQL.";
 
 pub struct Context {
     pub out: Output,
-    directory: PathBuf,
+    pub location: Location,
+    pub invocation: Invocation,
     vault: Option<Vault>,
     /// The folder of `vault`, while that only stands in for one that does not exist yet.
     stand_in: Option<TempDir>,
 }
 
 impl Context {
-    pub fn new(directory: PathBuf, format: Format) -> Self {
-        Self { out: Output::new(format), directory, vault: None, stand_in: None }
-    }
-
-    pub fn directory(&self) -> &Path {
-        &self.directory
-    }
-
-    /// How a command that the operator may paste starts, so that it reaches this vault.
-    pub fn invocation(&self) -> String {
-        format!("playervault --vault={}", shell_word(&self.directory.to_string_lossy()))
+    pub fn new(vault: &Path, format: Format) -> Self {
+        Self {
+            out: Output::new(format),
+            location: vault.into(),
+            invocation: Invocation::new(vault),
+            vault: None,
+            stand_in: None,
+        }
     }
 
     /// The vault, which must exist.
@@ -40,8 +41,26 @@ impl Context {
         if let Some(vault) = &self.vault {
             return Ok(vault.clone());
         }
-        let vault = Vault::builder().open_existing(refuse_url(&self.directory)?)?;
+        self.open(|at| Vault::builder().role(Role::Visitor).open_existing(at))
+    }
+
+    /// The vault, which is created if it is missing.
+    pub fn open_as(&mut self, role: Role) -> Result<Vault> {
+        self.open(|at| Vault::builder().role(role).open(at))
+    }
+
+    fn open(
+        &mut self,
+        open: impl FnOnce(&Location) -> playervault::Result<Vault>,
+    ) -> Result<Vault> {
+        let waiting =
+            if self.is_directory() { WAITING_FOR_DIRECTORY } else { WAITING_FOR_POSTGRES };
+        let vault = note_if_slow(waiting, || open(&self.location))?;
         Ok(self.vault.insert(vault).clone())
+    }
+
+    pub fn is_directory(&self) -> bool {
+        self.location.directory().is_ok()
     }
 
     /// The vault, or an empty temporary one if it is missing. A command tries its input on that,
@@ -53,7 +72,7 @@ impl Context {
                     == Some(ErrorKind::NotFound) =>
             {
                 let folder = TempDir::new().context("cannot make a temporary folder")?;
-                let vault = Vault::open(self.stand_in.insert(folder))?;
+                let vault = Vault::builder().role(Role::Sole).open(self.stand_in.insert(folder))?;
                 Ok(self.vault.insert(vault).clone())
             }
             opened => opened,
@@ -68,7 +87,7 @@ impl Context {
     pub fn create(&mut self) -> Result<Vault> {
         if self.has_stand_in() {
             self.close_vault()?;
-            self.vault = Some(Vault::open(&self.directory)?);
+            self.open_as(Role::Visitor)?;
         }
         self.vault()
     }
@@ -85,19 +104,11 @@ impl Context {
         self.out.flush()
     }
 
-    fn close_vault(&mut self) -> Result<()> {
+    pub fn close_vault(&mut self) -> Result<()> {
         if let Some(vault) = self.vault.take() {
             vault.shutdown(SHUTDOWN_DEADLINE).wait()?;
         }
         self.stand_in = None;
         Ok(())
     }
-}
-
-pub fn refuse_url(directory: &Path) -> Result<&Path> {
-    if let Some((scheme, _)) = directory.to_string_lossy().split_once("://") {
-        // The rest of a URL may hold a password.
-        bail!("{scheme}:// vaults are not supported; give the directory of a vault");
-    }
-    Ok(directory)
 }

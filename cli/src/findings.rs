@@ -1,10 +1,11 @@
-//! Prints what `verify`, `salvage` and `backup` found.
+//! Prints what `verify`, `salvage`, `backup` and `copy` found.
 
 use anyhow::Result;
 use playervault::{Findings, Loss};
 use serde::Serialize;
 
-use crate::output::{Format, Output, PipeClosed, count, note};
+use crate::invocation::Invocation;
+use crate::output::{Format, Output, PipeClosed, count};
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -46,8 +47,8 @@ pub fn print(out: &mut Output, findings: &Findings, done: &str) -> Result<()> {
     }
 }
 
-pub fn note_salvage(tool: &str) {
-    note(format_args!("To copy all that can be read into a new vault: {tool} salvage NEW_DIR"));
+pub fn note_salvage(tool: &Invocation) {
+    tool.suggest("To copy all that can be read into a new vault", "salvage NEW_DIR");
 }
 
 fn print_text(out: &mut Output, findings: &Findings, done: &str) -> Result<()> {

@@ -5,7 +5,10 @@ mod commands;
 mod context;
 mod escape;
 mod findings;
+mod invocation;
+mod log;
 mod output;
+mod passwords;
 mod time;
 
 use std::path::PathBuf;
@@ -16,20 +19,23 @@ use playervault::ErrorKind;
 
 use crate::commands::Command;
 use crate::context::Context;
+use crate::invocation::Invocation;
 use crate::output::{Format, PipeClosed, note};
+
+const VAULT_VARIABLE: &str = "PLAYERVAULT";
 
 const FAILED: u8 = 1;
 const USAGE: u8 = 2;
 const NOT_FOUND: u8 = 3;
 
-/// Inspect, change and restore the records of a vault that no game server has open.
+/// Inspect, change and restore the records of a vault, also while game servers use it.
 #[derive(Parser)]
 #[command(name = "playervault", version)]
 #[command(after_help = "Exit status: 0 done, 1 failed, 2 usage, 3 not found.")]
 struct Cli {
-    /// The vault's directory
-    #[arg(long, global = true, value_name = "DIR", default_value = "saves")]
-    #[arg(env = "PLAYERVAULT", hide_env_values = true)]
+    /// The vault: a directory or a postgres:// URL, whose password may be in PGPASSWORD
+    #[arg(long, global = true, value_name = "DIR|URL", default_value = "saves")]
+    #[arg(env = VAULT_VARIABLE, hide_env_values = true)]
     vault: PathBuf,
     /// Print compact JSON, and lists as one object a line
     #[arg(long, global = true)]
@@ -47,27 +53,37 @@ fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(help) if !help.use_stderr() => help.exit(),
-        Err(error) => {
-            // The message quotes the arguments.
-            error.to_string().lines().for_each(note);
+        Err(_) => {
+            usage_error().lines().for_each(note);
             return USAGE.into();
         }
     };
-    let mut context = Context::new(cli.vault, if cli.json { Format::Json } else { Format::Text });
+    let mut context = Context::new(&cli.vault, if cli.json { Format::Json } else { Format::Text });
+    cli.command.log().start();
     let outcome = cli.command.run(&mut context);
-    let tool = context.invocation();
+    let tool = context.invocation.clone();
     let statuses = [outcome, context.close()].map(|outcome| report(outcome, &tool));
     statuses.into_iter().flatten().min().map_or(ExitCode::SUCCESS, ExitCode::from)
 }
 
+/// The parser's message quotes whole arguments and parts of them, so it gets them without passwords.
+fn usage_error() -> String {
+    match Cli::try_parse_from(passwords::masked_arguments()) {
+        Err(error) if error.use_stderr() => error.to_string(),
+        _ => "error: an argument that looks like a URL is not valid".into(),
+    }
+}
+
 /// Prints a failure, and returns its exit status.
-fn report(outcome: anyhow::Result<()>, tool: &str) -> Option<u8> {
+fn report(outcome: anyhow::Result<()>, tool: &Invocation) -> Option<u8> {
     let error = outcome.err().filter(|error| !error.is::<PipeClosed>())?;
-    note(format_args!("error: {error:#}"));
+    note(passwords::mask_quoted(format!("error: {error:#}")));
     let kind = error.downcast_ref().map(playervault::Error::kind);
     if kind == Some(ErrorKind::Corrupt) {
-        note(format_args!("To see all the damage: {tool} verify"));
+        tool.suggest("To see all the damage", "verify");
         findings::note_salvage(tool);
+    } else if kind == Some(ErrorKind::SessionLocked) {
+        note("That game server is using the key. Try again when the player has left.");
     }
     Some(if error.is::<NotFound>() || kind == Some(ErrorKind::NotFound) {
         NOT_FOUND

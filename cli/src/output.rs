@@ -1,15 +1,23 @@
 //! The only way to standard output and standard error. Everything is escaped here.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, StdoutLock, Write};
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::sync::LazyLock;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
 use comfy_table::{ColumnConstraint, Table, Width, presets};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
 use crate::escape;
+
+const A_MOMENT: Duration = Duration::from_secs(1);
+
+/// Every bar and spinner, so that a warning from another thread is not drawn over.
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
@@ -100,30 +108,53 @@ fn failed(error: io::Error) -> anyhow::Error {
 
 /// Prints a line on standard error.
 pub fn note(text: impl Display) {
+    let line = format!("{}\n", escape::line(&text.to_string()));
     // There is nowhere to report that this failed.
-    let _ = writeln!(io::stderr(), "{}", escape::line(&text.to_string()));
+    let _ = BARS.suspend(|| io::stderr().write_all(line.as_bytes()));
+}
+
+/// Prints `text` if `work` takes more than a moment, and standard error is a terminal.
+pub fn note_if_slow<T>(text: &str, work: impl FnOnce() -> T) -> T {
+    if !io::stderr().is_terminal() {
+        return work();
+    }
+    thread::scope(|scope| {
+        let (_at_work, done) = mpsc::channel::<()>();
+        scope.spawn(move || {
+            if done.recv_timeout(A_MOMENT) == Err(RecvTimeoutError::Timeout) {
+                note(text);
+            }
+        });
+        work()
+    })
 }
 
 /// A count of keys, shown if standard error is a terminal, until it is dropped.
 pub fn progress(doing: &'static str, total: Option<u64>) -> ProgressBar {
-    let (bar, template) = match total {
-        Some(total) => (ProgressBar::new(total), "{msg} {wide_bar} {human_pos}/{human_len} keys"),
-        None => (ProgressBar::no_length(), "{msg} {human_pos} keys"),
-    };
-    let style = ProgressStyle::with_template(template).expect("the templates are valid");
-    bar.with_style(style).with_message(doing).with_finish(ProgressFinish::AndClear)
+    match total {
+        Some(_) => bar(doing, total, "{msg} {wide_bar} {human_pos}/{human_len} keys"),
+        None => bar(doing, total, "{msg} {human_pos} keys"),
+    }
+}
+
+/// The same for steps that mean nothing to the operator.
+pub fn percentage(doing: &'static str, steps: u64) -> ProgressBar {
+    bar(doing, Some(steps), "{msg} {wide_bar} {percent}%")
 }
 
 /// Runs work that cannot say how far it is, with a spinner if standard error is a terminal.
 pub fn working<T>(doing: &'static str, work: impl FnOnce() -> T) -> T {
-    let style = ProgressStyle::with_template("{spinner} {msg} {elapsed}");
-    let spinner = ProgressBar::new_spinner()
-        .with_style(style.expect("the template is valid"))
-        .with_message(doing);
+    let spinner = bar(doing, None, "{spinner} {msg} {elapsed}");
     spinner.enable_steady_tick(Duration::from_millis(100));
     let outcome = work();
     spinner.finish_and_clear();
     outcome
+}
+
+fn bar(doing: &'static str, total: Option<u64>, template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("the templates are valid");
+    let bar = total.map_or_else(ProgressBar::no_length, ProgressBar::new);
+    BARS.add(bar.with_style(style).with_message(doing).with_finish(ProgressFinish::AndClear))
 }
 
 /// `number` with `noun`, in the plural where that is due.

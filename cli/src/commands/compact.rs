@@ -23,8 +23,9 @@ struct Done {
 
 impl Compact {
     pub fn run(self, context: &mut Context) -> Result<()> {
+        let vault = context.vault()?;
         let Compacted { versions_dropped, bytes_before, bytes_after, met_losses, .. } =
-            working("Compacting", || anyhow::Ok(context.vault()?.compact().wait()?))?;
+            working("Compacting", || vault.compact().wait())?;
         if met_losses {
             note("Some values are damaged; `verify` lists them.");
         }

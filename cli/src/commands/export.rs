@@ -6,10 +6,12 @@ use playervault::admin::export;
 
 use crate::context::Context;
 use crate::output::progress;
+use crate::passwords::store_name;
 
 #[derive(clap::Args)]
 pub struct Export {
     /// The store's name
+    #[arg(value_parser = store_name)]
     store: String,
 }
 

@@ -28,7 +28,7 @@ pub struct Import {
 
 impl Import {
     pub fn run(self, context: &mut Context) -> Result<()> {
-        // Before the vault is opened, as `export … | import … -` has it open until the input ends.
+        // Before the vault is opened, so that slow input does not keep it open.
         let mut import = self.read()?;
         let existing = if self.overwrite { Existing::Overwrite } else { Existing::Skip };
         let store_in = |vault: Vault| self.write.signed(&self.store.in_vault(&vault)?);
@@ -60,7 +60,7 @@ impl Import {
         }
 
         if context.has_stand_in() {
-            note(format_args!("This creates the vault {}.", context.directory().display()));
+            note(format_args!("This creates the vault {}.", context.location));
         }
         note(self.summary("About to import into", planned));
         self.write.confirm()?;

@@ -2,6 +2,7 @@
 
 mod backup;
 mod compact;
+mod copy;
 mod diff;
 mod export;
 mod get;
@@ -12,11 +13,13 @@ mod pin;
 mod remove;
 mod restore;
 mod salvage;
+mod serve;
 mod set;
 mod stores;
 mod verify;
 
 use crate::context::Context;
+use crate::log::Log;
 
 const PAGE_SIZE: usize = 1000;
 
@@ -52,11 +55,22 @@ pub enum Command {
     Salvage(salvage::Salvage),
     /// Drop the versions that retention no longer keeps, and free the space
     Compact(compact::Compact),
-    /// Copy the vault with its history, pins and receipts
+    /// Copy the vault into a new directory, with its history, pins and receipts
     Backup(backup::Backup),
+    /// Copy the vault to a directory or to PostgreSQL, and compare the copy with it
+    Copy(copy::Copy),
+    /// Keep the vault open until Ctrl-C or SIGTERM, as the owner that game servers connect to
+    ///
+    /// It creates the vault if there is none. If another process owns the directory, it takes over
+    /// when that one stops. A vault in PostgreSQL has no owner, so there it only runs retention.
+    Serve,
 }
 
 impl Command {
+    pub fn log(&self) -> Log {
+        if matches!(self, Self::Serve) { Log::Journal } else { Log::Warnings }
+    }
+
     pub fn run(self, context: &mut Context) -> anyhow::Result<()> {
         match self {
             Self::Stores => stores::run(context),
@@ -75,6 +89,8 @@ impl Command {
             Self::Salvage(command) => command.run(context),
             Self::Compact(command) => command.run(context),
             Self::Backup(command) => command.run(context),
+            Self::Copy(command) => command.run(context),
+            Self::Serve => serve::run(context),
         }
     }
 }

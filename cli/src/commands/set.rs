@@ -24,7 +24,7 @@ pub struct Set {
 
 impl Set {
     pub fn run(self, context: &mut Context) -> Result<()> {
-        // Before the vault is opened, as `get … | set … -` has it open until the input ends.
+        // Before the vault is opened, so that slow input does not keep it open.
         let value = self.read()?;
         let version = match self.path.clone().filter(|path| !path.is_empty()) {
             Some(path) => self.set_part(context, path, value)?,

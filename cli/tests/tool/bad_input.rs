@@ -93,8 +93,8 @@ fn endless_input_is_refused() {
 #[test]
 fn a_url_a_foreign_folder_and_a_vault_in_use_are_refused() {
     let tool = Sandbox::new();
-    let err = tool.run(1, "--vault mysql://me:secret@db.invalid/game set P k -", "1").err;
-    assert!(err.contains("mysql:// vaults are not supported") && !err.contains("secret"));
+    let err = tool.run(1, "--vault mysql://me:secret@127.0.0.1:1/game set P k -", "1").err;
+    assert!(err.contains("another kind of URL") && !err.contains("secret"));
     assert_eq!(tool.path("").read_dir().unwrap().count(), 0);
 
     tool.write("photos/cat.png", "");

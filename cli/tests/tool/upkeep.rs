@@ -74,7 +74,7 @@ fn a_copy_goes_only_into_an_empty_directory() {
     for command in ["backup", "salvage"] {
         tool.fails(1, &format!("{command} taken"), "", "not empty");
         tool.fails(1, &format!("{command} saves"), "", "not empty");
-        tool.fails(1, &format!("{command} postgres://vault"), "", "not supported");
+        tool.fails(1, &format!("{command} postgres://127.0.0.1:1"), "", "not a URL");
     }
     assert_eq!(tool.path("taken").read_dir().unwrap().count(), 1);
 }
@@ -85,7 +85,7 @@ fn a_vault_that_is_missing_or_in_use_is_left_alone() {
     let tool = Sandbox::new();
     for line in lines {
         tool.fails(3, line, "", "does not exist");
-        tool.fails(1, &format!("--vault mysql://vault {line}"), "", "not supported");
+        tool.fails(1, &format!("--vault mysql://127.0.0.1:1 {line}"), "", "another kind of URL");
     }
     assert_eq!(tool.path("").read_dir().unwrap().count(), 0);
 
