@@ -16,7 +16,7 @@ pub struct Backup {
 impl Backup {
     pub fn run(self, context: &mut Context) -> Result<()> {
         let target = Location::from(&self.new_dir);
-        let copy = target.directory().context("`copy` takes a URL, but `backup` does not")?;
+        let copy = target.directory().context("cannot back up (`copy` can write to PostgreSQL)")?;
         let vault = context.vault()?;
         let found = working("Copying", || vault.backup(copy).wait())?;
         findings::print(&mut context.out, &found, "Copied")?;

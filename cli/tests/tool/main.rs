@@ -1,13 +1,21 @@
 //! The tool as an operator runs it: the real binary, on a vault in a temporary folder.
 
 mod bad_input;
+mod copy;
 mod damage;
 mod encodings;
+mod game;
 mod gaps;
 mod import_export;
 mod index_files;
+mod live;
 mod one_key;
+mod passwords;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod sandbox;
+#[cfg(unix)]
+mod serve;
 mod terminal;
 mod times;
 mod unsaved;

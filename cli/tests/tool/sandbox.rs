@@ -8,7 +8,11 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 /// A working directory, in which the tool uses its default vault.
-pub struct Sandbox(TempDir);
+pub struct Sandbox {
+    folder: TempDir,
+    /// The value of `$PLAYERVAULT`.
+    vault: Option<PathBuf>,
+}
 
 pub struct Printed {
     pub out: String,
@@ -17,11 +21,20 @@ pub struct Printed {
 
 impl Sandbox {
     pub fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        Self { folder: TempDir::new().unwrap(), vault: None }
+    }
+
+    /// Takes a URL or an absolute path in place of the default.
+    pub fn use_vault(&mut self, location: impl Into<PathBuf>) {
+        self.vault = Some(location.into());
+    }
+
+    pub fn vault(&self) -> PathBuf {
+        self.vault.clone().unwrap_or_else(|| self.path("saves"))
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
@@ -30,13 +43,14 @@ impl Sandbox {
     }
 
     pub fn open(&self) -> Vault {
-        Vault::open(self.path("saves")).unwrap()
+        Vault::open(self.vault()).unwrap()
     }
 
     /// `line` is split at spaces, except within single quotes.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_playervault"));
-        command.current_dir(&self.0).env_remove("PLAYERVAULT");
+        command.current_dir(&self.folder).env_remove("PLAYERVAULT").env_remove("PGPASSWORD");
+        command.envs(self.vault.iter().map(|vault| ("PLAYERVAULT", vault)));
         // Central European time, spelled out so that no time zone database is needed.
         command.env("TZ", "CET-1CEST,M3.5.0,M10.5.0/3");
         for (index, part) in line.split('\'').enumerate() {
