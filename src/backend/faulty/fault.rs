@@ -6,6 +6,7 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::watch;
 
+use super::PATIENCE;
 use crate::backend::Commit;
 use crate::record::{Address, Reserved};
 
@@ -129,11 +130,7 @@ impl Injected {
     #[must_use = "`false` means that the requests never came"]
     pub fn wait_for_hits(&self, hits: usize) -> bool {
         let mut seen = self.0.hits.lock();
-        !self
-            .0
-            .hit
-            .wait_while_for(&mut seen, |seen| *seen < hits, Duration::from_secs(10))
-            .timed_out()
+        !self.0.hit.wait_while_for(&mut seen, |seen| *seen < hits, PATIENCE).timed_out()
     }
 
     /// Ends the fault, and lets the requests that it holds or delays go on.

@@ -1,16 +1,19 @@
 //! A backend that fails on demand.
 
 mod fault;
+mod traffic;
 
 use std::path::Path;
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use fault::{Fault, Injected, Requests};
 use futures_util::future::select;
 use parking_lot::Mutex;
 
 use self::fault::{Effect, Request};
+use self::traffic::Traffic;
 use super::transfer::Dump;
 use super::{
     Backend, Commit, Compacted, Fetch, Findings, HistoryRange, IfMissing, Location, OpenOptions,
@@ -19,6 +22,9 @@ use super::{
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Clock, Host, ManualClock, Time};
 use crate::record::{Address, At, LockId, VersionInfo};
+
+/// Real time after which a test's wait gives up.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Real storage behind a connection that you can break, for tests.
 ///
@@ -29,6 +35,7 @@ pub struct FaultyBackend {
     inner: Arc<dyn Backend>,
     pub(crate) clock: Clock,
     faults: Arc<Mutex<Vec<Injected>>>,
+    traffic: Arc<Traffic>,
 }
 
 impl FaultyBackend {
@@ -49,12 +56,12 @@ impl FaultyBackend {
     }
 
     pub(crate) fn over(inner: Arc<dyn Backend>, clock: Clock) -> Self {
-        Self { inner, clock, faults: Arc::default() }
+        Self { inner, clock, faults: Arc::default(), traffic: Arc::default() }
     }
 
     /// Another connection to the same storage, with faults of its own: a second game server.
     pub fn another_connection(&self) -> Self {
-        Self { faults: Arc::default(), ..self.clone() }
+        Self { faults: Arc::default(), traffic: Arc::default(), ..self.clone() }
     }
 
     /// Starts `fault`. A request meets the oldest fault that matches it, and only that one.
@@ -69,11 +76,23 @@ impl FaultyBackend {
         self.faults.lock().drain(..).for_each(|fault| fault.lift());
     }
 
+    /// Blocks until real storage has answered all that this connection sent it, and returns how many
+    /// requests that makes so far. Gives up with `None` after ten seconds.
+    ///
+    /// A request that a fault holds or delays has not been sent, and a wait for a lock's release
+    /// does not count. An answer may lead to another request, so a vault has come to rest only when
+    /// the number stays the same.
+    #[must_use = "`None` means that storage is still at work"]
+    pub fn wait_until_idle(&self) -> Option<u64> {
+        self.traffic.wait_until_idle(PATIENCE)
+    }
+
     fn pass<'a, T: Send + 'a>(
         &'a self,
         request: Request<'a>,
         call: impl FnOnce() -> Reply<'a, T> + Send + 'a,
     ) -> Reply<'a, T> {
+        let call = || self.traffic.send(call);
         // Read before the hit is counted, as a test may move the clock as soon as it is.
         let arrived = self.clock.uptime();
         let met = self
@@ -123,6 +142,10 @@ impl std::fmt::Debug for FaultyBackend {
 impl Backend for FaultyBackend {
     fn now(&self) -> Time {
         self.inner.now()
+    }
+
+    fn is_owner(&self) -> bool {
+        self.inner.is_owner()
     }
 
     fn read<'a>(&'a self, address: &'a Address, fetch: Fetch) -> Reply<'a, RecordState> {

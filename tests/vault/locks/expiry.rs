@@ -6,7 +6,7 @@ fn lock_for_ten_seconds(server: &Server) -> SessionLock {
     server.lock("k", no_wait().expiry(10 * SECOND))
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_lock_can_be_taken_from_the_moment_that_it_expires() {
     let server = Server::start();
     let neighbour = server.neighbour();
@@ -19,7 +19,7 @@ fn a_lock_can_be_taken_from_the_moment_that_it_expires() {
     assert_eq!(old.set(&1).failure().kind(), ErrorKind::LockLost);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn every_use_starts_the_expiry_afresh() {
     let server = Server::start();
     let lock = lock_for_ten_seconds(&server);
@@ -37,7 +37,7 @@ fn every_use_starts_the_expiry_afresh() {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn an_expired_holder_goes_on_until_someone_else_writes() {
     let server = Server::start();
     let lock = lock_for_ten_seconds(&server);
@@ -50,7 +50,7 @@ fn an_expired_holder_goes_on_until_someone_else_writes() {
     assert_eq!(lock.set(&3).failure().kind(), ErrorKind::LockLost);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn the_warning_comes_before_the_expiry_and_a_refresh_puts_it_off() {
     let server = Server::start();
     let lock = lock_for_ten_seconds(&server);
@@ -64,7 +64,7 @@ fn the_warning_comes_before_the_expiry_and_a_refresh_puts_it_off() {
     assert!(holder(&server.store, "k").is_some());
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_warning_is_called_off_by_the_unlock() {
     let server = Server::start();
     let lock = lock_for_ten_seconds(&server);

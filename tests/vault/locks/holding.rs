@@ -2,7 +2,7 @@ use playervault::Draft;
 
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn the_holder_reads_and_writes_and_unlocks_with_its_last_write() {
     let server = Server::start();
     server.store.set("k", &1).done();
@@ -17,7 +17,7 @@ fn the_holder_reads_and_writes_and_unlocks_with_its_last_write() {
     assert_eq!((server.number("k"), holder(&server.store, "k")), (Some(21), None));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn lock_changes_make_no_version() {
     let server = Server::start();
     server.store.set("k", &1).done();
@@ -29,7 +29,7 @@ fn lock_changes_make_no_version() {
 }
 
 // Guards against an outside write, or a change of metadata, stripping the lock from its owner.
-#[test]
+#[apply(on_every_backend)]
 fn no_write_gets_past_a_lock_or_strips_it() {
     let server = Server::start();
     let neighbour = server.neighbour();
@@ -53,7 +53,7 @@ fn no_write_gets_past_a_lock_or_strips_it() {
     assert_eq!(lock.read().done().unwrap().info.metadata(), None);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn dropping_the_handle_unlocks_after_the_calls_already_made() {
     let server = Server::start();
     let lock = server.lock("k", no_wait());
@@ -63,7 +63,7 @@ fn dropping_the_handle_unlocks_after_the_calls_already_made() {
     assert_eq!(set.done(), 1);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_lock_that_nobody_waits_for_is_released() {
     let server = Server::start();
     drop(server.store.lock::<i64>("k"));
@@ -71,7 +71,7 @@ fn a_lock_that_nobody_waits_for_is_released() {
     assert_eq!(next.set(&1).done(), 1);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_value_of_another_type_leaves_no_lock() {
     let server = Server::start();
     server.store.set("k", "text").done();
@@ -79,7 +79,7 @@ fn a_value_of_another_type_leaves_no_lock() {
     assert_eq!(holder(&server.store, "k"), None);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_bad_last_write_unlocks_the_key_as_it_was() {
     let server = Server::start();
     let lock = server.lock("k", no_wait());
@@ -87,7 +87,7 @@ fn a_bad_last_write_unlocks_the_key_as_it_was() {
     assert_eq!((holder(&server.store, "k"), server.number("k")), (None, None));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn an_unlock_is_retried_until_it_works() {
     let server = Server::start();
     let lock = server.lock("k", no_wait());
@@ -96,7 +96,7 @@ fn an_unlock_is_retried_until_it_works() {
     assert_eq!(holder(&server.store, "k"), None);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn after_shutdown_a_lock_is_free_and_its_handle_is_closed() {
     let server = Server::start();
     let lock = server.lock("k", no_wait());

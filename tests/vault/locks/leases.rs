@@ -1,6 +1,6 @@
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn one_renewal_keeps_all_of_an_idle_servers_locks() {
     let server = Server::mortal();
     let _locks = ["a", "b", "c"].map(|key| server.lock(key, no_wait()));
@@ -14,7 +14,7 @@ fn one_renewal_keeps_all_of_an_idle_servers_locks() {
     assert_eq!(requests.hits(), 12);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_cut_off_server_is_warned_and_then_loses_only_the_locks_that_are_taken() {
     let server = Server::mortal();
     let neighbour = server.neighbour();
@@ -34,7 +34,7 @@ fn a_cut_off_server_is_warned_and_then_loses_only_the_locks_that_are_taken() {
 }
 
 // Guards against a crash locking a player out for longer than their join keeps trying.
-#[test]
+#[apply(on_every_backend)]
 fn a_join_outlasts_the_lease_of_a_crashed_server() {
     let server = Server::mortal();
     let neighbour = server.neighbour_with(settings().lease_expiry(LEASE)).unwrap();
@@ -50,9 +50,9 @@ fn a_join_outlasts_the_lease_of_a_crashed_server() {
     assert_eq!(coins(&rejoined), 5);
 }
 
-#[test]
-fn the_locks_of_the_directorys_last_owner_are_void_at_once() {
-    let server = Server::start();
+#[apply(on_every_backend)]
+fn a_restart_voids_old_locks_at_once_in_a_directory_and_with_their_lease_elsewhere() {
+    let server = Server::mortal();
     let lock = server.lock("k", no_wait());
     lock.set(&1).done();
     server.crash();
@@ -60,10 +60,15 @@ fn the_locks_of_the_directorys_last_owner_are_void_at_once() {
     assert!(holder(&server.neighbour().store, "k").is_some());
 
     let server = server.restart();
+    if !Backend::current().is_directory() {
+        server.pass(LEASE - MILLISECOND);
+        assert_eq!(holder(&server.store, "k").unwrap(), "first");
+        server.pass(MILLISECOND);
+    }
     assert_eq!(server.store.lock_with("k", no_wait()).done().1, Some(1));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_passing_failure_at_shutdown_leaves_no_lock_behind() {
     let server = Server::start();
     let _lock = server.lock("k", no_wait());
@@ -72,7 +77,7 @@ fn a_passing_failure_at_shutdown_leaves_no_lock_behind() {
     assert_eq!(holder(&server.neighbour().store, "k"), None);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_vault_that_locks_nothing_takes_out_no_lease() {
     let server = Server::mortal();
     let leases = server.count(Requests::Leases);

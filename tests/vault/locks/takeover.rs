@@ -1,6 +1,6 @@
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn a_displaced_holder_can_do_nothing_even_after_the_taker_has_let_go() {
     let server = Server::start();
     let neighbour = server.neighbour();
@@ -20,7 +20,7 @@ fn a_displaced_holder_can_do_nothing_even_after_the_taker_has_let_go() {
     assert_eq!(server.number("k"), Some(2));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_write_already_on_its_way_fails_after_a_takeover() {
     let server = Server::start();
     let old = server.lock("k", no_wait());
@@ -31,7 +31,7 @@ fn a_write_already_on_its_way_fails_after_a_takeover() {
     assert_eq!(server.number("k"), None);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn dropping_a_displaced_handle_leaves_the_takers_lock() {
     let server = Server::start();
     let old = server.lock("k", no_wait());

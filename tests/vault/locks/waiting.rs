@@ -1,9 +1,11 @@
+use std::time::Instant;
+
 use playervault::LockOptions;
 
 use crate::support::*;
 
 // Guards against a waiter that takes the freed lock, still reports "locked", and strands the key.
-#[test]
+#[apply(on_every_backend)]
 fn a_waiter_gets_the_lock_and_the_last_write_once_the_holder_lets_go() {
     let server = Server::start();
     let neighbour = server.neighbour();
@@ -21,7 +23,25 @@ fn a_waiter_gets_the_lock_and_the_last_write_once_the_holder_lets_go() {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
+fn a_release_wakes_a_waiter_while_the_clock_stands_still() {
+    let server = Server::start();
+    let neighbour = server.neighbour();
+    let (mut lock, started) = (server.lock("k", no_wait()), Instant::now());
+    let waiters = [&neighbour, &neighbour, &server, &server].into_iter().cycle();
+    for (number, waiter) in (0..20).zip(waiters) {
+        let mut waiting = waiter.store.lock::<i64>("k");
+        waiter.assert_waiting(&mut waiting);
+        lock.unlock_with(&number).done();
+        let (taken, value) = waiting.done();
+        assert_eq!(value, Some(number));
+        lock = taken;
+    }
+    // A socket's owner ends each watch after 2 s anyway, which would take twice as long as this.
+    assert!(started.elapsed() < PATIENCE, "the waiters were not woken by the releases");
+}
+
+#[apply(on_every_backend)]
 fn the_wait_ends_in_an_error_that_names_the_holder() {
     let server = Server::start();
     let neighbour = server.neighbour();
@@ -34,7 +54,7 @@ fn the_wait_ends_in_an_error_that_names_the_holder() {
     assert_eq!(lock.set(&1).done(), 1);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn of_two_servers_that_race_for_a_free_key_one_wins() {
     let server = Server::start();
     let neighbour = server.neighbour();
@@ -44,7 +64,7 @@ fn of_two_servers_that_race_for_a_free_key_one_wins() {
     assert_error(slow.failure(), ErrorKind::SessionLocked, "second");
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_write_between_the_read_and_the_lock_is_not_missed() {
     let server = Server::start();
     let (held, locking) = server.stall(|| server.store.lock::<i64>("k"));
@@ -53,7 +73,7 @@ fn a_write_between_the_read_and_the_lock_is_not_missed() {
     assert_eq!(locking.done().1, Some(1));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn shutdown_ends_a_wait() {
     let server = Server::start();
     let neighbour = server.neighbour();

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn a_bad_value_is_refused_when_set_and_the_rest_keeps_saving() {
     let limits = Limits { value_bytes: 1000, depth: 4, ..Limits::default() };
     let server = Server::with(settings().limits(limits));
@@ -29,7 +29,7 @@ fn a_bad_value_is_refused_when_set_and_the_rest_keeps_saving() {
     assert_eq!(server.players.store().get(ADA_KEY).done(), Some(expected));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_nan_is_refused_with_its_path() {
     #[derive(Debug, PartialEq, Serialize, Deserialize)]
     struct Body {

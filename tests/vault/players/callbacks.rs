@@ -12,7 +12,7 @@ fn during_a_transaction<T>(session: &Session, meanwhile: impl FnOnce() -> T) -> 
     })
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn using_a_session_inside_its_own_transaction_is_an_error() {
     let server = Server::start();
     let (ada, bob) = (server.join(ADA), server.join(2));
@@ -25,7 +25,7 @@ fn using_a_session_inside_its_own_transaction_is_an_error() {
     assert_eq!((outer, coins(&ada)), (Ok(()), 1));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn leaving_inside_a_transaction_saves_all_of_it() {
     let server = Server::start();
     let ada = server.join(ADA);
@@ -37,7 +37,7 @@ fn leaving_inside_a_transaction_saves_all_of_it() {
     assert_eq!(server.saved_coins(), Some(5));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_slow_transaction_holds_up_only_its_own_player() {
     let server = Server::start();
     let (ada, bob) = (server.join(ADA), server.join(2));
@@ -53,7 +53,7 @@ fn a_slow_transaction_holds_up_only_its_own_player() {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_slow_transaction_holds_up_nobody_when_its_lock_is_lost() {
     let server = Server::start();
     let ada = server.join(ADA);
@@ -67,7 +67,7 @@ fn a_slow_transaction_holds_up_nobody_when_its_lock_is_lost() {
     assert_eq!(save.failure().kind(), ErrorKind::LockLost);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_stuck_transaction_does_not_hold_shutdown_past_its_deadline() {
     let server = Server::start();
     let ada = server.join(ADA);
@@ -77,7 +77,7 @@ fn a_stuck_transaction_does_not_hold_shutdown_past_its_deadline() {
     assert_eq!(coins(&ada), 5);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn leaving_default_data_does_not_block_on_a_slow_transaction() {
     let server = Server::start();
     let errored = server.join_errored();
@@ -85,7 +85,7 @@ fn leaving_default_data_does_not_block_on_a_slow_transaction() {
     assert!(errored.has_ended());
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn two_callbacks_that_want_each_others_session_do_not_deadlock() {
     let server = Server::start();
     let (ada, bob, both_inside) = (server.join(ADA), server.join(2), std::sync::Barrier::new(2));

@@ -2,7 +2,7 @@ use playervault::Path;
 
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn values_are_set_read_updated_and_removed_by_path_or_field() {
     let server = Server::start();
     let ada = server.join(ADA);
@@ -23,7 +23,7 @@ fn values_are_set_read_updated_and_removed_by_path_or_field() {
     assert_eq!(server.restart().join(ADA).get(""), Ok(Some(expected)));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_call_that_does_not_fit_the_data_names_its_path_and_changes_nothing() {
     let server = Server::start();
     let ada = server.join(ADA);
@@ -42,7 +42,7 @@ fn a_call_that_does_not_fit_the_data_names_its_path_and_changes_nothing() {
     assert_eq!(ada.get(""), Ok(Some(Save::default())));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_transaction_that_fails_or_panics_changes_nothing() {
     let server = Server::start();
     let ada = server.join(ADA);
@@ -63,7 +63,7 @@ fn a_transaction_that_fails_or_panics_changes_nothing() {
     assert!(server.events().is_empty());
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_whole_struct_edit_keeps_fields_that_the_struct_does_not_know() {
     let server = Server::start();
     let stored = json!({"coins": 1, "items": [], "pet": {"name": "Rex"}});
@@ -75,7 +75,7 @@ fn a_whole_struct_edit_keeps_fields_that_the_struct_does_not_know() {
     assert_eq!(server.players.store().get(ADA_KEY).done(), Some(expected));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn no_save_sees_half_a_transaction() {
     let server = Server::start();
     let ada = server.join(ADA);

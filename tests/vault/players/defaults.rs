@@ -28,7 +28,7 @@ fn updated_server() -> Server {
 }
 
 // Guards against saves from before an update lacking the fields that the update added.
-#[test]
+#[apply(on_every_backend)]
 fn an_old_save_gains_new_fields_but_not_the_starter_items_it_has_spent() {
     let server = updated_server();
     let old = json!({"coins": 0, "options": {"music": false}, "bag": {}, "retired": 1});
@@ -42,7 +42,7 @@ fn an_old_save_gains_new_fields_but_not_the_starter_items_it_has_spent() {
     assert_eq!(server.players.store().get(ADA_KEY).done(), Some(filled));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn new_and_removed_players_start_from_untouched_defaults() {
     let server = updated_server();
     let ada = server.join(ADA);
@@ -60,7 +60,7 @@ fn loaded(defaults: impl Serialize + DeserializeOwned, stored: &Value) -> Value 
     server.join(ADA).get("").unwrap().unwrap()
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_spent_item_stays_spent_in_a_skipped_field_or_a_flattened_map() {
     #[derive(Serialize, Deserialize)]
     struct Save {
@@ -74,7 +74,7 @@ fn a_spent_item_stays_spent_in_a_skipped_field_or_a_flattened_map() {
     assert_eq!(loaded(defaults, &json!({})), json!({"coins": 5}));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn another_enum_variant_gets_no_fields_of_the_default_one() {
     #[derive(Serialize, Deserialize)]
     #[serde(tag = "t", content = "c")]
@@ -102,7 +102,7 @@ fn another_enum_variant_gets_no_fields_of_the_default_one() {
     assert_eq!((&filled, &loaded(defaults(), &stored)), (&stored, &stored));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn new_fields_arrive_inside_flattened_structs_and_over_serde_defaults() {
     #[derive(Serialize, Deserialize)]
     struct Stats {
@@ -121,13 +121,13 @@ fn new_fields_arrive_inside_flattened_structs_and_over_serde_defaults() {
     assert_eq!(loaded(Save { stats }, &json!({"stats": {"music": false}})), filled);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn untyped_defaults_fill_the_top_level_only() {
     let filled = loaded(json!({"coins": 5, "bag": {"stick": 1}}), &json!({"bag": {}}));
     assert_eq!(filled, json!({"coins": 5, "bag": {}}));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn an_edit_of_the_records_own_id_keeps_its_unknown_fields() {
     #[derive(Serialize, Deserialize)]
     struct Known {

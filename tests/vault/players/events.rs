@@ -2,7 +2,7 @@ use playervault::EventKind;
 
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn a_stay_is_reported_in_order_with_each_path_and_value() {
     let server = Server::start();
     let ada = server.join(ADA);
@@ -31,7 +31,7 @@ fn a_stay_is_reported_in_order_with_each_path_and_value() {
     assert!(server.events().is_empty());
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn untaken_events_are_bounded_but_the_end_is_never_dropped() {
     let server = Server::start();
     let ada = server.join(ADA);

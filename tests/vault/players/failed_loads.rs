@@ -12,7 +12,7 @@ fn failed_join(server: &Server, kind: ErrorKind, cause: &str) -> Session {
     ada
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn default_data_is_playable_but_never_saved() {
     let server = Server::start();
     server.store_coins(500);
@@ -28,7 +28,7 @@ fn default_data_is_playable_but_never_saved() {
     assert_eq!(history(server.players.store(), ADA_KEY).len(), 1);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_load_that_fails_validation_leaves_no_lock_and_no_change() {
     let server = Server::start().playing(|game| {
         game.validate(|record| match record.decode::<Save>()?.coins {
@@ -52,7 +52,7 @@ fn a_load_that_fails_validation_leaves_no_lock_and_no_change() {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_load_that_fails_after_taking_the_lock_gives_it_back() {
     let server = Server::start();
     let (held, ada) = server.stall(|| server.players.join(ADA));
@@ -62,7 +62,7 @@ fn a_load_that_fails_after_taking_the_lock_gives_it_back() {
     assert_eq!(holder(server.players.store(), ADA_KEY), None);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_player_who_is_still_elsewhere_gets_a_distinct_error_and_disturbs_nothing() {
     let server = Server::start();
     let neighbour = server.neighbour().playing(|game| game.lock_wait(Duration::ZERO));

@@ -2,7 +2,7 @@ use playervault::{EventKind, Player, UserId};
 
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn there_is_no_data_until_the_load_is_over() {
     let server = Server::start();
     server.store_coins(5);
@@ -18,7 +18,7 @@ fn there_is_no_data_until_the_load_is_over() {
     assert!(matches!(server.events()[..], [EventKind::Loaded]));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn each_character_has_a_record_of_its_own_that_names_the_user() {
     let server = Server::start();
     let sessions = [server.join(ADA), server.join(Player::with_slot(ADA, "mage"))];
@@ -32,7 +32,7 @@ fn each_character_has_a_record_of_its_own_that_names_the_user() {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn join_leave_and_rejoin_during_one_load_are_separate_sessions() {
     let server = Server::start();
     server.store_coins(5);
@@ -52,7 +52,7 @@ fn join_leave_and_rejoin_during_one_load_are_separate_sessions() {
 }
 
 // Guards against a ghost session that finishes loading after the player left and keeps the lock.
-#[test]
+#[apply(on_every_backend)]
 fn leaving_during_the_load_leaves_no_session_lock_or_version() {
     let server = Server::start();
     let (held, ada) = server.stall(|| server.players.join(ADA));
@@ -67,7 +67,7 @@ fn leaving_during_the_load_leaves_no_session_lock_or_version() {
     assert!(matches!(server.events()[..], [EventKind::Ended { error: None, unsaved: None }]));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn leaving_ends_the_wait_for_another_session() {
     let server = Server::start();
     let neighbour = server.neighbour();
@@ -83,7 +83,7 @@ fn leaving_ends_the_wait_for_another_session() {
     assert_eq!((holder(server.players.store(), ADA_KEY), server.saved_coins()), (None, Some(5)));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_second_device_reads_only_after_the_first_has_saved_and_ended() {
     let server = Server::start();
     let first = server.join(ADA);
@@ -98,7 +98,7 @@ fn a_second_device_reads_only_after_the_first_has_saved_and_ended() {
     assert_eq!(coins(&second), 6);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_bad_id_or_slot_fails_the_load() {
     let server = Server::start();
     let bad = [
@@ -114,7 +114,7 @@ fn a_bad_id_or_slot_fails_the_load() {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn bad_rules_are_refused_when_the_players_are_built() {
     let server = Server::start();
     let bad = [

@@ -2,7 +2,7 @@ use playervault::{Cause, EventKind};
 
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn a_slow_autosave_never_lands_after_the_final_save() {
     let server = Server::start();
     let ada = server.join(ADA);
@@ -20,7 +20,7 @@ fn a_slow_autosave_never_lands_after_the_final_save() {
     assert_eq!(causes, [Cause::Autosave.into(), Cause::Leave.into()]);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn no_save_under_way_puts_the_lock_back_after_leave() {
     let server = Server::start();
     let ada = server.join(ADA);
@@ -36,7 +36,7 @@ fn no_save_under_way_puts_the_lock_back_after_leave() {
     assert_eq!((holder(server.players.store(), ADA_KEY), writes.hits()), (None, 0));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn changes_are_refused_from_the_call_to_leave_on() {
     let server = Server::start();
     let ada = server.join(ADA);
@@ -50,7 +50,7 @@ fn changes_are_refused_from_the_call_to_leave_on() {
     assert_eq!(server.saved_coins(), Some(0));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn every_change_that_was_accepted_while_leaving_is_saved() {
     let server = Server::start();
     for _ in 0..20 {
@@ -68,7 +68,7 @@ fn every_change_that_was_accepted_while_leaving_is_saved() {
 }
 
 // Guards against a few failed attempts at logout losing everything since the last good save.
-#[test]
+#[apply(on_every_backend)]
 fn a_failing_final_save_keeps_its_data_and_its_lock_until_it_works() {
     let server = Server::start();
     let ada = server.join(ADA);
@@ -88,7 +88,7 @@ fn a_failing_final_save_keeps_its_data_and_its_lock_until_it_works() {
     assert_eq!(coins(&rejoined), 5);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_leave_with_nothing_to_save_clears_its_error_once_it_works() {
     let server = Server::start();
     server.store_coins(5);
@@ -99,7 +99,7 @@ fn a_leave_with_nothing_to_save_clears_its_error_once_it_works() {
 }
 
 // Guards against data loss in a game that forgets to wire up its leave handler.
-#[test]
+#[apply(on_every_backend)]
 fn dropping_the_last_handle_of_a_session_saves_and_unlocks() {
     let server = Server::start();
     let ada = server.join(ADA);

@@ -152,7 +152,7 @@ fn play(seed: u64) {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn random_play_matches_the_model_in_memory_in_events_and_in_every_save() {
     (0..8).for_each(play);
 }

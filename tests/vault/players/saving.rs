@@ -2,7 +2,7 @@ use playervault::{Cause, Draft, EventKind, Retry, UserId};
 
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn a_change_is_autosaved_within_the_interval() {
     let server = Server::start();
     server.store_coins(0);
@@ -16,7 +16,7 @@ fn a_change_is_autosaved_within_the_interval() {
     assert_eq!(info(server.players.store(), ADA_KEY).causes(), Cause::Autosave.into());
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn autosaves_are_spread_over_the_interval() {
     let server = Server::start();
     let sessions: Vec<_> = (0..100).map(|id| server.players.join(id)).collect();
@@ -30,7 +30,7 @@ fn autosaves_are_spread_over_the_interval() {
     await_hits(&saves, 100);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn stalled_storage_blocks_no_tick_and_unchanged_players_make_no_versions() {
     let server = Server::start();
     let (ada, idle) = (server.join(ADA), server.join(2));
@@ -52,7 +52,7 @@ fn stalled_storage_blocks_no_tick_and_unchanged_players_make_no_versions() {
     assert_eq!(history(server.players.store(), "User_2").len(), 1);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_failing_save_is_reported_at_its_first_attempt_and_so_is_the_recovery() {
     let server = Server::with(settings().retry(Retry::default()));
     let ada = server.join(ADA);
@@ -69,7 +69,7 @@ fn a_failing_save_is_reported_at_its_first_attempt_and_so_is_the_recovery() {
     assert!(matches!(server.events()[..], [EventKind::Saved(1)]));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn the_changes_of_a_failed_save_go_with_the_next_autosave() {
     let server = Server::start();
     let ada = server.join(ADA);
@@ -83,7 +83,7 @@ fn the_changes_of_a_failed_save_go_with_the_next_autosave() {
 }
 
 // Guards against a player's saves wiping metadata that the session never loaded.
-#[test]
+#[apply(on_every_backend)]
 fn saves_keep_the_records_metadata_and_user_ids() {
     let server = Server::start();
     let metadata = document(json!({"banned": false}));

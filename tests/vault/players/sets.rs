@@ -16,7 +16,7 @@ enum Owned {
 }
 
 // A set comes out in a new order each time, which must not mix its elements up.
-#[test]
+#[apply(on_every_backend)]
 fn updating_a_set_keeps_exactly_its_elements() {
     let server = Server::start();
     let (ada, mut model, mut rng) = (server.join(ADA), HashSet::new(), fastrand::Rng::with_seed(1));

@@ -2,7 +2,7 @@ use playervault::{EventKind, Retry};
 
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn after_shutdown_150_players_are_whole_and_none_is_locked() {
     let server = Server::start();
     let save_of = |id: u64| Save { coins: id, items: vec![format!("sword {id}")] };
@@ -32,7 +32,7 @@ fn after_shutdown_150_players_are_whole_and_none_is_locked() {
 }
 
 // Guards against shutdown returning while a save is still running or sitting out a long pause.
-#[test]
+#[apply(on_every_backend)]
 fn shutdown_waits_for_the_running_save_and_cuts_retry_pauses_short() {
     let retry = Retry { attempts: 3, first_delay: HOUR, max_delay: HOUR };
     let server = Server::with(settings().retry(retry));
@@ -47,7 +47,7 @@ fn shutdown_waits_for_the_running_save_and_cuts_retry_pauses_short() {
     assert_eq!(server.neighbour().saved_coins(), Some(5));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn the_deadline_reports_who_was_not_saved_with_their_data() {
     for fault in [Fault::fail_before, Fault::hold] {
         let server = Server::start();
@@ -70,7 +70,7 @@ fn the_deadline_reports_who_was_not_saved_with_their_data() {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_player_lost_to_another_server_is_reported_too() {
     let server = Server::start();
     let _ada = server.join(ADA);
@@ -80,7 +80,7 @@ fn a_player_lost_to_another_server_is_reported_too() {
     assert_eq!(unsaved, [(ADA_KEY, ErrorKind::LockLost)]);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn everything_new_is_refused_from_the_call_to_shutdown_on() {
     let server = Server::start();
     let ada = server.join(ADA);
@@ -100,7 +100,7 @@ fn everything_new_is_refused_from_the_call_to_shutdown_on() {
     assert_closed();
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn shutdown_during_a_load_leaves_the_record_as_it_was() {
     let server = Server::start();
     let (held, ada) = server.stall(|| server.players.join(ADA));
@@ -111,7 +111,7 @@ fn shutdown_during_a_load_leaves_the_record_as_it_was() {
     assert_eq!(server.neighbour().saved_coins(), None);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn dropping_the_vault_saves_the_sessions_that_outlive_it() {
     let server = Server::start();
     let neighbour = server.neighbour();
@@ -122,7 +122,7 @@ fn dropping_the_vault_saves_the_sessions_that_outlive_it() {
     assert_eq!(coins(&neighbour.join(ADA)), 5);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn dropping_the_vault_saves_though_another_handle_keeps_it_open() {
     let server = Server::start();
     let (neighbour, kept_by_a_handler) = (server.neighbour(), server.store.clone());

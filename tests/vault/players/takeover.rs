@@ -2,7 +2,7 @@ use playervault::EventKind;
 
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn a_newcomer_gets_the_final_save_or_the_lagging_server_can_write_no_more() {
     let lagging = Server::mortal();
     let next = lagging.neighbour();
@@ -33,7 +33,7 @@ fn a_newcomer_gets_the_final_save_or_the_lagging_server_can_write_no_more() {
     assert_eq!(coins(&next.join(2)), 1);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_displaced_session_ends_and_hands_over_what_it_could_not_save() {
     let server = Server::start();
     let neighbour = server.neighbour();
@@ -56,7 +56,7 @@ fn a_displaced_session_ends_and_hands_over_what_it_could_not_save() {
 }
 
 // Guards against a server that remembers a lost lock and turns the player away for good.
-#[test]
+#[apply(on_every_backend)]
 fn a_server_that_lost_a_player_takes_them_back() {
     let server = Server::start();
     let old = server.join(ADA);
@@ -69,7 +69,7 @@ fn a_server_that_lost_a_player_takes_them_back() {
 }
 
 // Guards against a live session writing back a record that has just been deleted.
-#[test]
+#[apply(on_every_backend)]
 fn a_session_cannot_bring_back_a_record_that_was_removed_under_it() {
     let server = Server::start();
     let operator = server.neighbour();

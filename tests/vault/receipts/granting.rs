@@ -2,7 +2,7 @@ use playervault::{Cause, EventKind, Player, Receipt};
 
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn granted_follows_the_save_of_the_goods() {
     let server = Server::start();
     let neighbour = server.neighbour();
@@ -25,7 +25,7 @@ fn granted_follows_the_save_of_the_goods() {
     assert!(matches!(&events[..], [EventKind::Saved(1), EventKind::Delivered(r)] if r.id == "r"));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_receipt_whose_save_fails_is_granted_later_without_new_goods() {
     let server = Server::start();
     let ada = server.join(ADA);
@@ -39,7 +39,7 @@ fn a_receipt_whose_save_fails_is_granted_later_without_new_goods() {
     assert_eq!((coins(&ada), server.saved_coins()), (100, Some(100)));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_receipt_that_cannot_be_recorded_gives_nothing() {
     let server = Server::start();
     let ada = server.join(ADA);
@@ -48,7 +48,7 @@ fn a_receipt_that_cannot_be_recorded_gives_nothing() {
     assert_eq!((coins(&ada), server.players.purchase("r").done()), (0, None));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn goods_go_to_the_character_that_was_named_first() {
     let server = Server::start();
     let mage = Player::with_slot(ADA, "mage");
@@ -58,7 +58,7 @@ fn goods_go_to_the_character_that_was_named_first() {
     assert_eq!((coins(&main), coins(&character)), (0, 100));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_malformed_receipt_is_refused_and_not_recorded() {
     let server = Server::start();
     let bad = [

@@ -3,7 +3,7 @@ use playervault::{EventKind, Receipt};
 use crate::support::*;
 
 // Guards against a handler that stops halfway, leaving goods that a resend then gives again.
-#[test]
+#[apply(on_every_backend)]
 fn a_handler_that_fails_panics_or_is_missing_changes_nothing_and_blocks_no_other() {
     let server = Server::start();
     let ada = server.join(ADA);
@@ -27,7 +27,7 @@ fn a_handler_that_fails_panics_or_is_missing_changes_nothing_and_blocks_no_other
     assert!(!server.players.purchase("fails").done().unwrap().granted);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_stuck_purchase_arrives_once_the_game_has_its_handler() {
     let server = Server::start();
     let ada = server.join(ADA);
@@ -47,7 +47,7 @@ fn a_stuck_purchase_arrives_once_the_game_has_its_handler() {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_handler_that_changes_no_data_is_still_recorded_as_delivered() {
     let server = Server::start().playing(|game| game.product("tip", |_, _| Ok(())));
     server.store_coins(0);
@@ -56,7 +56,7 @@ fn a_handler_that_changes_no_data_is_still_recorded_as_delivered() {
     assert!(server.players.purchase("r").done().unwrap().granted);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn waiting_inside_a_handler_is_an_error() {
     let server = Server::start();
     let store = server.store.clone();

@@ -2,7 +2,7 @@ use playervault::{Player, Receipt};
 
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn a_receipt_is_looked_up_as_it_was_first_sent() {
     let server = Server::start();
     let ada = server.join(ADA);
@@ -18,7 +18,7 @@ fn a_receipt_is_looked_up_as_it_was_first_sent() {
     assert_eq!(server.players.purchase("unknown").done(), None);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_players_purchases_are_paged_oldest_first_with_their_characters_after() {
     let server = Server::start();
     let _ada = server.join(ADA);

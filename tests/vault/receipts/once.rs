@@ -3,7 +3,7 @@ use playervault::{Players, Receipt};
 use crate::support::*;
 
 // Guards against an old receipt being granted again once it falls out of a capped history.
-#[test]
+#[apply(on_every_backend)]
 fn one_id_is_granted_once_from_many_threads_after_a_restart_and_after_1000_newer_ones() {
     let server = Server::start();
     let ada = server.join(ADA);
@@ -28,7 +28,7 @@ fn one_id_is_granted_once_from_many_threads_after_a_restart_and_after_1000_newer
     assert_eq!(coins(&ada), 100 * 1001);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn an_id_belongs_to_one_player_product_and_store_for_good() {
     let server = Server::start();
     let (ada, bob) = (server.join(ADA), server.join(2));
@@ -46,7 +46,7 @@ fn an_id_belongs_to_one_player_product_and_store_for_good() {
     assert_eq!(other_game.purchase("r").done(), None);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn two_servers_that_record_at_once_lose_and_double_nothing() {
     for (other_id, expected) in [("r", 100), ("other", 200)] {
         let server = Server::start();
@@ -58,9 +58,9 @@ fn two_servers_that_record_at_once_lose_and_double_nothing() {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn goods_that_a_crash_took_come_again_once() {
-    let server = Server::start();
+    let server = Server::mortal();
     let ada = server.join(ADA);
     server.players.process_receipt(coin_pack("saved")).done();
     server.inject(Fault::fail_before(Requests::Writes).on_key(ADA_KEY));
@@ -70,11 +70,12 @@ fn goods_that_a_crash_took_come_again_once() {
     drop(ada);
 
     let server = server.restart();
+    server.outlast_the_dead();
     assert_eq!(server.saved_coins(), Some(100));
     assert_eq!(coins(&server.join(ADA)), 200);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_displaced_session_grants_nothing() {
     let server = Server::start();
     let neighbour = server.neighbour();
@@ -85,7 +86,7 @@ fn a_displaced_session_grants_nothing() {
     assert_eq!(coins(&neighbour.join(ADA)), 100);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn receipts_that_race_with_server_hops_and_faults_all_arrive_once() {
     let first = Server::start();
     let servers = [&first, &first.neighbour()];

@@ -9,7 +9,7 @@ fn assert_deferred(server: &Server, id: &str) {
 }
 
 // Guards against a receipt that arrives with the join being put off until some later visit.
-#[test]
+#[apply(on_every_backend)]
 fn a_receipt_waits_for_the_load_though_nobody_else_does() {
     let server = Server::start();
     let (held, ada) = server.stall(|| server.players.join(ADA));
@@ -21,7 +21,7 @@ fn a_receipt_waits_for_the_load_though_nobody_else_does() {
     assert_eq!((coins(&ada), server.saved_coins()), (100, Some(100)));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_receipt_stops_waiting_when_the_player_leaves() {
     let server = Server::start();
     let (held, ada) = server.stall(|| server.players.join(ADA));
@@ -34,7 +34,7 @@ fn a_receipt_stops_waiting_when_the_player_leaves() {
     assert_eq!(coins(&server.join(ADA)), 100);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_recorded_receipt_arrives_at_the_next_load_without_being_sent_again() {
     let server = Server::start();
     assert_deferred(&server, "a");
@@ -49,7 +49,7 @@ fn a_recorded_receipt_arrives_at_the_next_load_without_being_sent_again() {
     assert_eq!(delivered.collect::<Vec<_>>(), ["a", "b"]);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn default_data_takes_no_purchases() {
     let server = Server::start();
     let errored = server.join_errored();
@@ -61,7 +61,7 @@ fn default_data_takes_no_purchases() {
     assert_eq!((coins(&errored), coins(&ada)), (0, 200));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_receipt_sent_to_the_wrong_server_is_granted_only_through_the_right_one() {
     let server = Server::start();
     let elsewhere = server.neighbour();

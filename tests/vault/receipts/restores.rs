@@ -13,7 +13,7 @@ fn after_two_purchases() -> Server {
     server
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_whole_restore_delivers_later_purchases_again_and_its_undo_does_not_double_them() {
     let server = after_two_purchases();
     server.players.store().restore(ADA_KEY, At::Version(1)).done();
@@ -30,7 +30,7 @@ fn a_whole_restore_delivers_later_purchases_again_and_its_undo_does_not_double_t
     assert_eq!(coins(&ada), 30);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_path_restore_delivers_nothing_again() {
     let server = after_two_purchases();
     server.players.store().restore_path(ADA_KEY, At::Version(1), COINS).done();
@@ -38,7 +38,7 @@ fn a_path_restore_delivers_nothing_again() {
     assert!(server.players.purchase("b").done().unwrap().granted);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn overwriting_or_removing_a_player_delivers_nothing_again() {
     let server = after_two_purchases();
     server.store_coins(7);

@@ -19,14 +19,14 @@ fn assert_history_lasts_a_week(mut server: Server) {
     assert_eq!(server.kept(&server.store, "k"), [2]);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_jump_while_the_server_runs_expires_nothing_at_once() {
     let server = with_two_versions();
     server.clock.jump_to(server.clock.now() + 400 * DAY);
     assert_history_lasts_a_week(server);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_jump_while_the_server_is_down_expires_nothing_at_once() {
     let server = with_two_versions();
     let (clock, files) = (server.clock.clone(), server.stop());
@@ -34,7 +34,7 @@ fn a_jump_while_the_server_is_down_expires_nothing_at_once() {
     assert_history_lasts_a_week(Server::on(files, &clock));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn an_old_backup_keeps_its_history_when_it_is_first_opened() {
     let (server, copy) = (with_two_versions(), tempfile::tempdir().unwrap());
     assert!(server.vault.backup(&copy).done().is_sound());
@@ -42,7 +42,7 @@ fn an_old_backup_keeps_its_history_when_it_is_first_opened() {
     assert_history_lasts_a_week(Server::on(copy, &server.clock));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_jump_that_is_corrected_costs_no_history() {
     let server = with_two_versions();
     let right = server.clock.now();

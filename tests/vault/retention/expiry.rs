@@ -1,6 +1,6 @@
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn a_version_expires_30_days_after_it_was_superseded_and_the_current_one_never() {
     let server = Server::start();
     server.store.set("k", &1).done();
@@ -18,7 +18,7 @@ fn a_version_expires_30_days_after_it_was_superseded_and_the_current_one_never()
     assert_eq!(server.store.set("k", &3).done(), 3);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn an_expired_time_is_an_error_and_neither_absent_nor_an_older_value() {
     let server = Server::start();
     let before_the_key = server.clock.now() - HOUR;
@@ -42,7 +42,7 @@ fn an_expired_time_is_an_error_and_neither_absent_nor_an_older_value() {
     assert_eq!(known, [None, Some(2), Some(4)]);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_linked_version_lasts_as_long_as_an_earlier_one() {
     let server = Server::start();
     let store = &server.store;

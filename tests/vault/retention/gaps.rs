@@ -25,7 +25,7 @@ fn numbers(server: &Server, query: &VersionQuery, size: usize) -> Vec<u64> {
     all.iter().map(KeyInfo::version).collect()
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn pages_step_over_gaps_in_both_directions() {
     let (server, left) = with_gaps();
     let all = history(&server.store, "k");
@@ -45,7 +45,7 @@ fn pages_step_over_gaps_in_both_directions() {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_listing_goes_on_after_its_last_version_has_expired() {
     for (order, rest) in [(Order::OldestFirst, 5), (Order::NewestFirst, 1)] {
         let server = Server::start();

@@ -2,7 +2,7 @@ use playervault::KeyInfo;
 
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn a_pin_on_a_live_key_outlasts_thinning_and_expiry_and_disturbs_no_save() {
     let server = Server::start();
     let ada = server.join(ADA);
@@ -27,7 +27,7 @@ fn a_pin_on_a_live_key_outlasts_thinning_and_expiry_and_disturbs_no_save() {
     assert_eq!(store.get_version::<Save>(ADA_KEY, 2).done().unwrap().coins, 2);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_version_that_is_gone_or_yet_to_come_cannot_be_pinned() {
     let server = Server::start();
     server.store.set("k", &1).done();

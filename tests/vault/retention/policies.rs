@@ -2,7 +2,7 @@ use playervault::Retention;
 
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn a_policy_covers_all_scopes_of_one_store_and_survives_a_restart() {
     let stores = |server: &Server| {
         let [brief, usual, lasting] =

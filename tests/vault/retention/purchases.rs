@@ -35,7 +35,7 @@ fn coins_after_the_shop_retries(server: &Server) -> u64 {
     loaded
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_restore_to_a_thinned_time_and_its_undo() {
     let (server, thinned) = with_thinned_autosaves();
     let store = server.players.store();
@@ -47,7 +47,7 @@ fn a_restore_to_a_thinned_time_and_its_undo() {
     assert_eq!(coins_after_the_shop_retries(&server), 302);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn an_import_whose_base_version_is_thinned() {
     for (delivered, coins) in [(json!([]), 107), (json!(["b"]), 207), (json!(["c"]), 207)] {
         let (server, _) = with_thinned_autosaves();

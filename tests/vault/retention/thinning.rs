@@ -17,7 +17,7 @@ fn stays(version: &KeyInfo, next: &KeyInfo, now: Time) -> bool {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn the_default_policy_thins_autosaves_by_their_age() {
     let mut rng = fastrand::Rng::with_seed(3);
     let server = Server::start();
@@ -44,7 +44,7 @@ fn the_default_policy_thins_autosaves_by_their_age() {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn autosaves_all_stay_for_15_minutes_after_they_were_superseded() {
     let server = Server::start();
     let (ada, store) = (server.join(ADA), server.players.store());
@@ -55,7 +55,7 @@ fn autosaves_all_stay_for_15_minutes_after_they_were_superseded() {
     assert_eq!(server.kept(store, ADA_KEY), [1, 3, 4]);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn no_other_cause_is_thinned() {
     let server = Server::start();
     server.store_coins(1);
@@ -74,7 +74,7 @@ fn no_other_cause_is_thinned() {
     assert_eq!(server.kept(store, ADA_KEY), [1, 2, 4, 5, 7, 8]);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn the_autosave_before_an_admin_change_stays() {
     let server = Server::start();
     let (ada, store) = (server.join(ADA), server.players.store());

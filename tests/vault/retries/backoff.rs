@@ -2,7 +2,7 @@ use playervault::Retry;
 
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn pauses_double_up_to_the_cap_until_the_attempts_are_spent() {
     let retry = Retry { attempts: 5, first_delay: SECOND, max_delay: 4 * SECOND };
     let server = Server::with(settings().retry(retry));
@@ -19,7 +19,7 @@ fn pauses_double_up_to_the_cap_until_the_attempts_are_spent() {
     assert_eq!(server.number("k"), None);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn requests_that_fail_together_do_not_retry_together() {
     let retry = Retry { attempts: 2, first_delay: 4 * SECOND, max_delay: HOUR };
     let server = Server::with(settings().retry(retry));
@@ -29,7 +29,7 @@ fn requests_that_fail_together_do_not_retry_together() {
     assert!((51..100).contains(&fault.hits()), "{} attempts", fault.hits());
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn reads_are_retried_and_a_failed_one_is_never_absent() {
     let server = Server::start();
     server.store.set("k", &1).done();
@@ -39,7 +39,7 @@ fn reads_are_retried_and_a_failed_one_is_never_absent() {
 }
 
 // Guards against spending the whole retry budget on an error that can never pass.
-#[test]
+#[apply(on_every_backend)]
 fn a_request_that_cannot_work_is_not_retried() {
     let server = Server::start();
     server.store.set("k", "text").done();
@@ -51,7 +51,7 @@ fn a_request_that_cannot_work_is_not_retried() {
     assert_eq!(requests.hits(), 2);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_jump_of_the_wall_clock_neither_hastens_nor_delays_a_retry() {
     let server = Server::with(settings().retry(Retry::default()));
     server.inject(Fault::fail_before(Requests::Writes).times(1));

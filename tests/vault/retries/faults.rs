@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn a_fault_meets_only_its_kind_key_and_connection() {
     let server = Server::start();
     let fault = server.inject(Fault::fail_before(Requests::Writes).on_key("k"));
@@ -15,7 +15,7 @@ fn a_fault_meets_only_its_kind_key_and_connection() {
     assert_eq!((server.store.set("k", &2).done(), fault.hits()), (2, ATTEMPTS));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_delayed_request_arrives_when_the_clock_says() {
     let server = Server::start();
     server.inject(Fault::delay(Requests::Reads, SECOND));
@@ -27,7 +27,7 @@ fn a_delayed_request_arrives_when_the_clock_says() {
     assert_eq!(read.done(), Some(1));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn healing_lets_held_and_delayed_requests_go_on() {
     let server = Server::start();
     for fault in [Fault::hold(Requests::Reads), Fault::delay(Requests::Reads, HOUR)] {

@@ -8,7 +8,7 @@ fn in_doubt<T>(server: &Server, start: impl FnOnce() -> Pending<T>) -> Pending<T
     server.stall(start).1
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_set_whose_reply_is_lost_does_not_overwrite_a_later_write() {
     let server = Server::start();
     let set = in_doubt(&server, || server.store.set("k", &1));
@@ -18,7 +18,7 @@ fn a_set_whose_reply_is_lost_does_not_overwrite_a_later_write() {
     assert_eq!((server.number("k"), history(&server.store, "k").len()), (Some(2), 2));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn an_increment_whose_reply_is_lost_applies_once_though_others_wrote_since() {
     let server = Server::start();
     let increment = in_doubt(&server, || server.store.increment("k", 1));
@@ -27,7 +27,7 @@ fn an_increment_whose_reply_is_lost_applies_once_though_others_wrote_since() {
     assert_eq!((increment.done(), server.number("k")), (1, Some(11)));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_write_that_may_have_applied_is_never_reported_as_not_written() {
     let server = Server::start();
     server.inject(Fault::fail_after(Requests::Writes).times(1));
@@ -36,7 +36,7 @@ fn a_write_that_may_have_applied_is_never_reported_as_not_written() {
     assert_eq!(server.store.increment("k", 1).done(), 2);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_resend_after_days_never_applies_twice() {
     let server = Server::start();
     let increment = in_doubt(&server, || server.store.increment("k", 1));
@@ -48,7 +48,7 @@ fn a_resend_after_days_never_applies_twice() {
     assert_eq!(server.number("k"), Some(1));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_lock_and_an_unlock_whose_replies_are_lost_still_succeed() {
     let server = Server::start();
     let lost = server.inject(Fault::fail_after(Requests::Writes).times(1));
@@ -62,7 +62,7 @@ fn a_lock_and_an_unlock_whose_replies_are_lost_still_succeed() {
     assert_eq!((unlock.done(), next.set(&3).done()), (2, 3));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_lock_that_was_given_up_in_doubt_is_released() {
     let server = Server::start();
     server.inject(Fault::fail_after(Requests::Writes).times(ATTEMPTS));
@@ -71,7 +71,7 @@ fn a_lock_that_was_given_up_in_doubt_is_released() {
 }
 
 // Guards against one unanswered save making every later save of the session fail.
-#[test]
+#[apply(on_every_backend)]
 fn a_session_keeps_saving_after_a_save_whose_reply_was_lost() {
     for attempts in [1, 2] {
         let retry = Retry { attempts, first_delay: std::time::Duration::ZERO, max_delay: HOUR };
@@ -91,7 +91,7 @@ fn a_session_keeps_saving_after_a_save_whose_reply_was_lost() {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_leave_whose_reply_is_lost_succeeds_though_the_player_has_moved_on() {
     let server = Server::start();
     let neighbour = server.neighbour();
@@ -108,7 +108,7 @@ fn a_leave_whose_reply_is_lost_succeeds_though_the_player_has_moved_on() {
     assert_eq!(holder(server.players.store(), ADA_KEY).unwrap(), "second");
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_receipt_is_granted_once_whichever_reply_is_lost() {
     let server = Server::start();
     let ada = server.join(ADA);

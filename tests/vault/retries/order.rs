@@ -2,7 +2,7 @@ use playervault::Retry;
 
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn a_retried_write_never_overtakes_a_later_one() {
     let server = Server::with(settings().retry(Retry::default()));
     server.inject(Fault::fail_before(Requests::Writes).times(2));
@@ -16,7 +16,7 @@ fn a_retried_write_never_overtakes_a_later_one() {
     assert_eq!(server.store.queue_len("k"), 0);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn requests_run_in_call_order_through_random_faults() {
     let server = Server::with(settings().retry(Retry { attempts: 100, ..Retry::default() }));
     let mut rng = fastrand::Rng::with_seed(2);
@@ -31,7 +31,7 @@ fn requests_run_in_call_order_through_random_faults() {
     assert_eq!(server.run(last), Ok(Some((0..20).collect())));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_stuck_key_holds_up_no_other() {
     let server = Server::start();
     let (_held, mut stuck) = server.stall(|| server.store.set("k", &1));
@@ -40,7 +40,7 @@ fn a_stuck_key_holds_up_no_other() {
     server.assert_waiting(&mut stuck);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn dropping_requests_or_the_vault_cancels_nothing() {
     let server = Server::start();
     for _ in 0..20 {

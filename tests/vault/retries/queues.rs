@@ -1,6 +1,6 @@
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn a_full_queue_refuses_requests_for_that_key_only() {
     let server = Server::with(settings().queue_limit(2));
     let (held, _) = server.stall(|| server.store.increment("k", 1));
@@ -15,7 +15,7 @@ fn a_full_queue_refuses_requests_for_that_key_only() {
     assert_eq!((accepted.done(), server.store.increment("k", 1).done()), (2, 3));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn leave_and_shutdown_are_accepted_by_a_full_queue() {
     for by_shutdown in [false, true] {
         let server = Server::with(settings().queue_limit(2));
@@ -36,7 +36,7 @@ fn leave_and_shutdown_are_accepted_by_a_full_queue() {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn skipping_keeps_the_running_request_and_the_last() {
     let server = Server::start();
     let (held, running) = server.stall(|| server.store.set("k", &1));
@@ -51,7 +51,7 @@ fn skipping_keeps_the_running_request_and_the_last() {
     assert_eq!((running.done(), last.done(), server.number("k")), (1, 2, Some(4)));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn skipping_spares_a_request_that_is_last_on_one_of_its_keys() {
     let server = Server::start();
     let (held, _) = server.stall(|| server.store.set("a", &1));
@@ -66,7 +66,7 @@ fn skipping_spares_a_request_that_is_last_on_one_of_its_keys() {
     assert_eq!((last.done(), server.number("b")), (2, Some(3)));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn skipping_never_drops_a_final_save() {
     let server = Server::start();
     let ada = server.join(ADA);

@@ -1,6 +1,6 @@
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn requests_are_spaced_evenly() {
     let server = Server::with(settings().rate_limit(10));
     let reads = server.count(Requests::Reads);
@@ -13,7 +13,7 @@ fn requests_are_spaced_evenly() {
     assert!(pending.into_iter().all(|read| read.done().is_none()));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn idle_time_does_not_save_up_a_burst() {
     let server = Server::with(settings().rate_limit(10));
     server.pass(HOUR);
@@ -21,7 +21,7 @@ fn idle_time_does_not_save_up_a_burst() {
     server.assert_waiting(&mut server.store.get::<i64>("b"));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn leave_and_shutdown_do_not_wait_for_the_rate() {
     let server = Server::with(settings().rate_limit(1)).playing(|game| game.autosave_every(HOUR));
     let ada = server.players.join(ADA);

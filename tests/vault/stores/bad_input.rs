@@ -8,7 +8,7 @@ fn nested(levels: usize) -> Value {
     (0..levels).fold(json!(1), |inner, _| json!([inner]))
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn empty_long_and_malformed_names_are_refused() {
     let server = Server::start();
     for (name, cause) in [("", "empty"), (&*"x".repeat(256), "limit of 255"), ("a\0b", "NUL")] {
@@ -30,7 +30,7 @@ fn empty_long_and_malformed_names_are_refused() {
     assert_eq!(server.store.set(&"x".repeat(255), &1).done(), 1);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn every_way_to_write_refuses_a_value_past_a_limit() {
     let limits = Limits { value_bytes: 100, depth: 3, ..Limits::default() };
     let server = Server::with(settings().limits(limits));
@@ -49,7 +49,7 @@ fn every_way_to_write_refuses_a_value_past_a_limit() {
     assert_eq!((history(&server.store, "k").len(), server.number("locked")), (1, None));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn bad_metadata_and_user_ids_are_refused() {
     let server = Server::start();
     let draft = || Draft::new(document(json!(1)));
@@ -65,7 +65,7 @@ fn bad_metadata_and_user_ids_are_refused() {
     assert_eq!(server.number("k"), None);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_lower_limit_leaves_stored_values_readable() {
     let server = Server::start();
     server.store.set("k", &"x".repeat(500)).done();
@@ -74,7 +74,7 @@ fn a_lower_limit_leaves_stored_values_readable() {
     assert_eq!(strict.store.get("k").done(), Some("x".repeat(500)));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn impossible_settings_are_refused() {
     let server = Server::start();
     let bad = [
@@ -91,7 +91,7 @@ fn impossible_settings_are_refused() {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn endless_durations_mean_never() {
     let retry = Retry { attempts: 2, first_delay: Duration::MAX, max_delay: Duration::MAX };
     let server = Server::with(settings().lease_expiry(Duration::MAX).retry(retry))

@@ -4,7 +4,7 @@ use playervault::{Cause, Draft};
 
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn a_key_has_no_value_until_it_is_set() {
     let server = Server::start();
     assert_eq!(server.number("k"), None);
@@ -14,7 +14,7 @@ fn a_key_has_no_value_until_it_is_set() {
     assert_eq!(server.number("k"), Some(6));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn increment_starts_at_zero_and_refuses_overflow_and_other_types() {
     let server = Server::start();
     assert_eq!(server.store.increment("k", 5).done(), 5);
@@ -27,7 +27,7 @@ fn increment_starts_at_zero_and_refuses_overflow_and_other_types() {
     assert_error(server.store.increment("text", 1).failure(), ErrorKind::WrongType, "\"text\"");
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn remove_writes_one_tombstone_and_keeps_the_history() {
     let server = Server::start();
     assert_eq!(server.store.remove("k").done(), None);
@@ -44,7 +44,7 @@ fn remove_writes_one_tombstone_and_keeps_the_history() {
     assert_eq!(server.store.set("k", &6).done(), 3);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn stores_and_scopes_have_keys_of_their_own() {
     let server = Server::start();
     let places = [
@@ -61,7 +61,7 @@ fn stores_and_scopes_have_keys_of_their_own() {
     assert_eq!(places[1].in_scope("global").unwrap().get("k").done(), Some(0));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_value_of_another_type_is_an_error_and_never_absent() {
     let server = Server::start();
     server.store.set("k", &json!({"coins": "many", "items": []})).done();
@@ -72,7 +72,7 @@ fn a_value_of_another_type_is_an_error_and_never_absent() {
 }
 
 // Guards against a marker for "empty" that real data can collide with, and `false` read as "cancel".
-#[test]
+#[apply(on_every_backend)]
 fn false_null_and_empty_values_are_values_like_any_other() {
     let server = Server::start();
     for value in [json!(false), json!(null), json!("<nil>"), json!(0), json!({}), json!([])] {
@@ -82,7 +82,7 @@ fn false_null_and_empty_values_are_values_like_any_other() {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn number_keys_come_back_as_numbers() {
     let server = Server::start();
     let slots = HashMap::from([(0, u64::MAX), (17, 0), (u32::MAX, 3)]);
@@ -100,7 +100,7 @@ fn number_keys_come_back_as_numbers() {
     assert_eq!(stored, Document::encode(&changed).unwrap());
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn every_kind_of_write_survives_a_reopen() {
     type Write = fn(&Server);
     let writes: [(Write, Value); 8] = [

@@ -7,7 +7,7 @@ fn keys(store: &Store, query: KeyQuery, size: usize) -> Vec<String> {
     listed.into_iter().map(|listed| format!("{}:{}", listed.scope, listed.key)).collect()
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn keys_are_listed_in_order_by_prefix_and_scope() {
     let server = Server::start();
     let eu = server.store.in_scope("eu").unwrap();
@@ -28,7 +28,7 @@ fn keys_are_listed_in_order_by_prefix_and_scope() {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_long_run_of_removed_keys_leaves_pages_full() {
     let server = Server::start();
     let is_kept = |number: &u32| number % 290 < 3;
@@ -46,7 +46,7 @@ fn a_long_run_of_removed_keys_leaves_pages_full() {
     assert_eq!(keys(&server.store, KeyQuery::default().with_deleted(), 250).len(), 600);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn stores_are_listed_with_their_totals() {
     let server = Server::start();
     for name in ["Guilds", "Bank", "Gifts"] {
@@ -60,7 +60,7 @@ fn stores_are_listed_with_their_totals() {
     assert_eq!(totals, [("Gifts", 1, 1), ("Guilds", 1, 1)]);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn locks_leases_and_receipts_appear_in_no_listing() {
     let server = Server::start();
     let _lock = server.lock("k", no_wait());
@@ -69,7 +69,7 @@ fn locks_leases_and_receipts_appear_in_no_listing() {
     assert!(keys(&server.store, KeyQuery::default().with_deleted(), 10).is_empty());
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_cursor_outlives_the_vault() {
     let server = Server::start();
     for key in ["a", "b"] {
@@ -81,7 +81,7 @@ fn a_cursor_outlives_the_vault() {
     assert_eq!(page.items.iter().map(|listed| &listed.key).collect::<Vec<_>>(), ["b"]);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn bad_page_sizes_and_cursors_are_refused() {
     let server = Server::start();
     let bad = [(Paging::first(0), "not 0"), (Paging::first(10_001), "not 10001")];
@@ -96,7 +96,7 @@ fn bad_page_sizes_and_cursors_are_refused() {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_cursor_from_another_listing_is_refused() {
     let server = Server::start();
     let other = server.vault.store("Others").unwrap();

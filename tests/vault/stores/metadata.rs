@@ -7,7 +7,7 @@ fn tagged(server: &Server) {
     server.store.write("k", draft.user_ids([7, 8])).done();
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn metadata_and_user_ids_are_kept_unless_changed() {
     let server = Server::start();
     tagged(&server);
@@ -24,7 +24,7 @@ fn metadata_and_user_ids_are_kept_unless_changed() {
     assert_eq!(server.number("k"), Some(4));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_removed_key_starts_afresh() {
     let server = Server::start();
     tagged(&server);
@@ -36,7 +36,7 @@ fn a_removed_key_starts_afresh() {
     assert_eq!(fresh.created(), server.clock.now());
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_key_without_a_value_takes_no_metadata() {
     let server = Server::start();
     let refused = server.store.transform("k", |entry| entry.set_user_ids([7])).failure();
@@ -44,7 +44,7 @@ fn a_key_without_a_value_takes_no_metadata() {
     assert!(history(&server.store, "k").is_empty());
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn only_an_operators_own_version_carries_their_note() {
     let server = Server::start();
     let note = AdminNote { actor: "sam".into(), reason: Some("refund".into()) };

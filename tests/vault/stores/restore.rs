@@ -2,7 +2,7 @@ use playervault::{Cause, Draft, UserId};
 
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn a_restore_is_a_new_version_with_the_old_value_metadata_and_user_ids() {
     let server = Server::start();
     for number in [1, 2] {
@@ -20,7 +20,7 @@ fn a_restore_is_a_new_version_with_the_old_value_metadata_and_user_ids() {
     assert_eq!(server.number("k"), Some(2));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_restore_by_time_undoes_a_removal_and_can_redo_it() {
     let server = Server::start();
     server.store.set("k", &1).done();
@@ -34,7 +34,7 @@ fn a_restore_by_time_undoes_a_removal_and_can_redo_it() {
     assert_eq!(server.number("k"), None);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_path_restore_leaves_the_other_paths_alone() {
     let server = Server::start();
     server.store.set("k", &json!({"coins": 1, "bag": {"sword": 1}})).done();
@@ -44,7 +44,7 @@ fn a_path_restore_leaves_the_other_paths_alone() {
     assert_eq!(server.store.get("k").done(), Some(json!({"coins": 2, "bag": {"sword": 1}})));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_restore_of_something_unknown_changes_nothing() {
     let server = Server::start();
     server.store.set("k", &json!({"coins": 1})).done();

@@ -1,3 +1,4 @@
+use playervault::Vault;
 use playervault::testing::ManualClock;
 use tempfile::tempdir;
 
@@ -7,7 +8,7 @@ fn in_tokio<T>(work: impl Future<Output = T>) -> T {
     tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(work)
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_request_can_be_waited_for_or_polled_without_a_runtime() {
     let server = Server::start();
     assert_eq!(server.store.set("k", &1).wait(), Ok(1));
@@ -18,11 +19,11 @@ fn a_request_can_be_waited_for_or_polled_without_a_runtime() {
     assert_eq!(polled.try_take(), None);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_vault_opens_works_and_drops_inside_a_runtime() {
-    let directory = tempdir().unwrap();
+    let open = fresh_opener();
     let _ada = in_tokio(async {
-        let vault = open_directory(directory.path()).unwrap();
+        let vault = open();
         let store = vault.store("S").unwrap();
         assert_eq!(store.set("k", &1).await, Ok(1));
         // More waits than tokio lets a task make without yielding.
@@ -35,14 +36,14 @@ fn a_vault_opens_works_and_drops_inside_a_runtime() {
         drop(store.set("k", &2));
         ada
     });
-    let vault = open_directory(directory.path()).unwrap();
+    let vault = open();
     assert_eq!(vault.store("S").unwrap().get("k").done(), Some(2));
     let ada = game(&vault).build().unwrap().join(ADA);
     ada.loaded().done();
     assert_eq!(coins(&ada), 7);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_vault_outlives_the_runtime_that_opened_it() {
     let server = in_tokio(async { Server::start() });
     let set = server.store.set("k", &1);
@@ -63,8 +64,8 @@ fn a_transform_may_drop_the_last_handle() {
     });
     drop((store, pause));
     update.done();
-    // The vault closes by itself, and nothing says when.
-    let reopened =
-        ManualClock::new().advance_until(SECOND, || open_directory(directory.path()).ok());
+    // The vault closes by itself, and nothing says when. Until then, this is only its client.
+    let reopened = ManualClock::new()
+        .advance_until(SECOND, || open_directory(directory.path()).ok().filter(Vault::is_owner));
     assert_eq!(reopened.unwrap().store("S").unwrap().get("k").done(), Some(1));
 }

@@ -19,7 +19,7 @@ fn transfer(server: &Server, from: &str, to: &str, amount: i64) -> Pending<()> {
     })
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn all_keys_are_written_at_one_time_and_name_each_other() {
     let server = Server::start();
     let other = server.vault.store("Others").unwrap();
@@ -36,7 +36,7 @@ fn all_keys_are_written_at_one_time_and_name_each_other() {
     assert!(history(&other, "untouched").is_empty());
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_refusal_or_one_locked_key_writes_none_of_them() {
     let server = Server::start();
     server.store.set("a", &5).done();
@@ -46,7 +46,7 @@ fn a_refusal_or_one_locked_key_writes_none_of_them() {
     assert_eq!((server.number("a"), server.number("b")), (Some(5), None));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_key_that_was_only_read_still_counts_as_a_conflict() {
     let server = Server::start();
     server.store.set("price", &1).done();
@@ -62,7 +62,7 @@ fn a_key_that_was_only_read_still_counts_as_a_conflict() {
     assert_eq!(server.number("paid"), Some(2));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_request_on_several_keys_enters_all_their_queues_at_once() {
     let server = Server::start();
     let (held, _) = server.stall(|| server.store.set("a", &5));
@@ -74,7 +74,7 @@ fn a_request_on_several_keys_enters_all_their_queues_at_once() {
     assert_eq!(later.done(), Some(5));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn repeated_foreign_or_too_many_keys_are_refused() {
     let server = Server::start();
     let neighbour = server.neighbour();
@@ -90,7 +90,7 @@ fn repeated_foreign_or_too_many_keys_are_refused() {
     assert_eq!(server.number("0"), None);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn concurrent_transfers_on_two_servers_conserve_the_total() {
     const ACCOUNTS: [&str; 4] = ["a", "b", "c", "d"];
     let first = Server::start();

@@ -14,7 +14,7 @@ impl From<Error> for Refusal {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_transform_sees_the_latest_value_and_its_info() {
     let server = Server::start();
     drop(server.store.set("k", &1));
@@ -27,7 +27,7 @@ fn a_transform_sees_the_latest_value_and_its_info() {
     assert_eq!((seen.output, seen.version), ((Some(2), Some(2)), Some(3)));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_cancelled_update_writes_nothing() {
     let server = Server::start();
     server.store.set("k", &1).done();
@@ -35,7 +35,7 @@ fn a_cancelled_update_writes_nothing() {
     assert_eq!((server.number("k"), history(&server.store, "k").len()), (Some(1), 1));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn the_callers_own_error_comes_back_and_writes_nothing() {
     let server = Server::start();
     let refused = server.store.transform("k", |entry| {
@@ -46,7 +46,7 @@ fn the_callers_own_error_comes_back_and_writes_nothing() {
     assert_eq!(server.number("k"), None);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_panic_writes_nothing_and_harms_no_other_request() {
     let server = Server::start();
     let before = server.store.increment("k", 1);
@@ -59,7 +59,7 @@ fn a_panic_writes_nothing_and_harms_no_other_request() {
     assert_eq!((before.done(), after.done()), (1, 2));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn an_update_runs_again_when_another_server_wrote_first() {
     let server = Server::start();
     let (saw, seen) = channel();
@@ -75,7 +75,7 @@ fn an_update_runs_again_when_another_server_wrote_first() {
     assert_eq!(seen.try_iter().collect::<Vec<_>>(), [None, Some(10)]);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_slow_transform_holds_up_neither_other_keys_nor_the_lease() {
     let server = Server::mortal();
     let _lock = server.lock("locked", no_wait());
@@ -94,7 +94,7 @@ fn a_slow_transform_holds_up_neither_other_keys_nor_the_lease() {
     assert_eq!(slow.done(), Some(1));
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn waiting_inside_a_transform_is_an_error_and_the_request_still_runs() {
     let server = Server::start();
     let store = server.store.clone();

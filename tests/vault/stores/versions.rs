@@ -12,7 +12,7 @@ fn count_up(server: &Server, count: u64) -> Vec<Time> {
     (1..=count).map(write).collect()
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn versions_are_read_by_number_and_by_time() {
     let server = Server::start();
     let times = count_up(&server, 100);
@@ -24,7 +24,7 @@ fn versions_are_read_by_number_and_by_time() {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn an_unknown_version_is_not_found() {
     let server = Server::start();
     count_up(&server, 2);
@@ -34,7 +34,7 @@ fn an_unknown_version_is_not_found() {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn time_ranges_page_in_both_directions() {
     let server = Server::start();
     let times = count_up(&server, 300);
@@ -66,7 +66,7 @@ fn time_ranges_page_in_both_directions() {
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn version_times_keep_rising_when_the_wall_clock_jumps_back() {
     let mut server = Server::start();
     for number in 1..=6 {

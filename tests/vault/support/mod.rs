@@ -1,12 +1,16 @@
 //! Setup and checks that the tests share. Only this module opens a backend.
 
+mod backends;
 mod game;
 mod server;
 mod waiting;
 
 use std::time::Duration;
 
+pub(crate) use backends::on_every_backend;
+pub use backends::{Backend, fresh_opener};
 pub use game::*;
+pub use macro_rules_attribute::apply;
 pub use playervault::testing::{Fault, Requests};
 pub use playervault::{At, Document, Error, ErrorKind};
 pub use serde_json::{Value, json};

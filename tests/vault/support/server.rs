@@ -9,8 +9,8 @@ use playervault::{
     At, Error, ErrorKind, EventKind, KeyInfo, LockOptions, Page, Paging, Pending, Player, Players,
     PlayersBuilder, Retry, Session, SessionLock, Store, Vault, VaultBuilder, VersionQuery,
 };
-use tempfile::TempDir;
 
+use super::backends::{Backend, Place, Storage};
 use super::{ADA, ADA_KEY, COINS, Finish, HOUR, MILLISECOND, PATIENCE, Save, await_hits, game};
 
 /// How often a request is tried under [`settings`].
@@ -44,7 +44,8 @@ pub struct Server {
     pub store: Store,
     pub players: Players,
     pub clock: ManualClock,
-    directory: Arc<TempDir>,
+    // Last, so that a client is gone before its owner, and does not take over.
+    storage: Arc<Storage>,
 }
 
 struct Link(FaultyBackend);
@@ -61,7 +62,7 @@ impl Server {
     }
 
     pub fn with(settings: VaultBuilder) -> Self {
-        Self::open(settings, Arc::new(tempfile::tempdir().unwrap()), ManualClock::new())
+        Self::open(settings, Place::fresh(), ManualClock::new())
     }
 
     /// A server whose locks lapse after [`LEASE`] of silence.
@@ -80,8 +81,7 @@ impl Server {
     }
 
     pub fn neighbour_with(&self, settings: VaultBuilder) -> Result<Self, Error> {
-        let link = self.link.0.another_connection();
-        Self::connect(settings, link, self.directory.clone(), self.clock.clone())
+        Self::connect(settings, self.storage.clone())
     }
 
     /// Closes the storage and opens it again. Sessions, locks and neighbours must be gone.
@@ -90,14 +90,22 @@ impl Server {
         Self::on(self.stop(), &clock)
     }
 
-    /// Closes the storage and hands over its files. The same must be gone as for a restart.
-    pub fn stop(self) -> Arc<TempDir> {
-        self.directory.clone()
+    /// Closes the storage and hands over its data. The same must be gone as for a restart.
+    pub fn stop(self) -> Place {
+        self.storage.place.clone()
     }
 
-    /// A server on files that are already there.
-    pub fn on(directory: impl Into<Arc<TempDir>>, clock: &ManualClock) -> Self {
-        Self::open(settings(), directory.into(), clock.clone())
+    /// A server on data that is already there.
+    pub fn on(place: impl Into<Place>, clock: &ManualClock) -> Self {
+        Self::open(settings(), place.into(), clock.clone())
+    }
+
+    /// Waits out the locks of a [mortal](Self::mortal) server that died before the restart. A
+    /// directory has voided them already, but PostgreSQL cannot tell that their holder is gone.
+    pub fn outlast_the_dead(&self) {
+        if !self.storage.backend.is_directory() {
+            self.pass(LEASE);
+        }
     }
 
     /// Stops without another word to storage, so that its locks and its lease stay behind.
@@ -107,20 +115,17 @@ impl Server {
         let _ = self.vault.shutdown(Duration::ZERO).outcome();
     }
 
-    fn open(settings: VaultBuilder, directory: Arc<TempDir>, clock: ManualClock) -> Self {
-        let link = FaultyBackend::with_clock(directory.path(), &clock).unwrap();
-        Self::connect(settings, link, directory, clock).unwrap()
+    fn open(settings: VaultBuilder, place: Place, clock: ManualClock) -> Self {
+        Self::connect(settings, Arc::new(Storage::open(place, clock))).unwrap()
     }
 
-    fn connect(
-        settings: VaultBuilder,
-        link: FaultyBackend,
-        directory: Arc<TempDir>,
-        clock: ManualClock,
-    ) -> Result<Self, Error> {
+    fn connect(settings: VaultBuilder, storage: Arc<Storage>) -> Result<Self, Error> {
+        let link = storage.connect();
         let vault = settings.open_on(&link)?;
+        let is_embedded = storage.backend == Backend::Embedded;
+        assert_eq!(vault.is_owner(), is_embedded, "a handle from before a restart is still alive");
         let (store, players) = (vault.store("Things")?, game(&vault).build()?);
-        Ok(Self { link: Link(link), vault, store, players, clock, directory })
+        Ok(Self { link: Link(link), vault, store, players, clock: storage.clock.clone(), storage })
     }
 
     pub fn inject(&self, fault: Fault) -> Injected {
@@ -145,11 +150,20 @@ impl Server {
         (held, started)
     }
 
-    /// Lets the vault's thread run everything that is ready. It touches no storage.
+    /// Lets the vault go on until all that is left waits for the clock, a fault or a lock.
     pub fn settle(&self) {
-        for _ in 0..2 {
-            self.vault.transform::<_, Error>([(&self.store, ""); 0], |_| Ok(())).done();
+        let answered = || self.link.0.wait_until_idle().expect("storage never answered");
+        for _ in 0..10_000 {
+            let before = answered();
+            // A transform of no keys goes through the vault's thread, and touches no storage.
+            for _ in 0..2 {
+                self.vault.transform::<_, Error>([(&self.store, ""); 0], |_| Ok(())).done();
+            }
+            if answered() == before {
+                return;
+            }
         }
+        panic!("the vault never came to rest");
     }
 
     /// Moves the clock, and lets the timers that fall due run.

@@ -6,7 +6,7 @@ use tempfile::tempdir;
 
 use crate::support::*;
 
-#[test]
+#[apply(on_every_backend)]
 fn a_backup_of_a_live_player_has_history_pins_policy_and_ledger() {
     let server = Server::start();
     let (ada, store) = (server.join(ADA), server.players.store());
@@ -30,7 +30,7 @@ fn a_backup_of_a_live_player_has_history_pins_policy_and_ledger() {
     assert_eq!([coins(&ada), coins(&copy.join(2))], [30, 100]);
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_backup_during_saves_has_all_that_was_acknowledged_and_no_half_of_a_transform() {
     let server = Server::start();
     // These lie between the two keys, so that the backup reaches them at different moments.
@@ -69,7 +69,7 @@ fn a_backup_during_saves_has_all_that_was_acknowledged_and_no_half_of_a_transfor
     }
 }
 
-#[test]
+#[apply(on_every_backend)]
 fn a_directory_that_is_not_empty_is_refused_and_left_alone() {
     let (server, taken, copy) = (Server::start(), tempdir().unwrap(), tempdir().unwrap());
     fs::write(taken.path().join("notes.txt"), "mine").unwrap();
