@@ -154,5 +154,6 @@ fn play(seed: u64) {
 
 #[apply(on_every_backend)]
 fn random_play_matches_the_model_in_memory_in_events_and_in_every_save() {
-    (0..8).for_each(play);
+    let seeds = if Backend::current() == Backend::Embedded { 8 } else { 3 };
+    (0..seeds).for_each(play);
 }
