@@ -149,10 +149,10 @@ impl Facts {
 
     fn note_load(&mut self, session: Id, last: Option<Stay>) {
         let Session { server, player, .. } = self.sessions[session];
-        if last.is_some_and(|last| self.sessions[last.session].server != server) {
+        let holder = self.last_to_load.insert(player, session);
+        if holder.is_some_and(|holder| self.sessions[holder].server != server) {
             self.count("players passed on");
         }
-        let holder = self.last_to_load.insert(player, session);
         if self.staying().any(|(id, its)| Some(id) == holder && self.servers[its.server].is_paused)
         {
             self.count("locks taken from a paused server");

@@ -4,18 +4,19 @@ use std::ops::Range;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{Choice, LEASE, Run};
+use super::deck::Choice;
+use super::{LEASE, Run};
 use crate::facts::{Server, Session};
 use crate::game::Id;
 use crate::protocol::Settings;
 
-const FAULTS: &[Choice] = &[
+pub const FAULTS: &[Choice] = &[
     (2, |run| run.kill(|_| true)),
-    (3, |run| run.kill(|server| server.has_owned)),
-    (3, |run| run.pause(LEASE / 50..LEASE / 2, "short pauses", |_| true)),
+    (2, |run| run.kill(|server| server.has_owned)),
+    (2, |run| run.pause(LEASE / 50..LEASE / 2, "short pauses", |_| true)),
     (1, |run| run.pause(LEASE * 5 / 4..LEASE * 2, "long pauses", |_| true)),
     (2, Run::pause_until_displaced),
-    (2, Run::shut_down),
+    (1, Run::shut_down),
 ];
 /// Just before a fault, so that it meets requests at every stage.
 const BURST: usize = 25;
@@ -51,7 +52,7 @@ impl Run {
     pub fn strike(&mut self) {
         (0..BURST).for_each(|_| self.play());
         thread::sleep(self.duration_in(AFTER_BURST));
-        self.do_one_of(FAULTS);
+        self.faults.draw(&mut self.rng)(self);
     }
 
     pub fn recover(&mut self) {

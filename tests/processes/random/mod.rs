@@ -7,6 +7,7 @@
 //!
 //! `--nocapture` shows what each run did.
 
+mod deck;
 mod faults;
 mod play;
 mod reached;
@@ -17,7 +18,9 @@ use std::{env, thread};
 
 use fastrand::Rng;
 
-use self::faults::Seat;
+use self::deck::Deck;
+use self::faults::{FAULTS, Seat};
+use self::play::ACTIONS;
 use self::reached::Goal;
 use crate::cluster::Cluster;
 use crate::protocol::Settings;
@@ -37,6 +40,8 @@ struct Run {
     cluster: Cluster,
     seats: Vec<Seat>,
     rng: Rng,
+    actions: Deck,
+    faults: Deck,
     step: u64,
 }
 
@@ -64,7 +69,8 @@ fn run(name: &str, cluster: Cluster, seats: Vec<Seat>, own_goals: &[Goal]) {
     let seconds = setting("PLAYERVAULT_PROCESSES_SECONDS").unwrap_or(DEFAULT_SECONDS);
     println!("{name}: PLAYERVAULT_PROCESSES_SEED={seed}");
 
-    let mut run = Run { cluster, seats, rng: Rng::with_seed(seed), step: 0 };
+    let (actions, faults) = (Deck::new(ACTIONS), Deck::new(FAULTS));
+    let mut run = Run { cluster, seats, actions, faults, rng: Rng::with_seed(seed), step: 0 };
     let (started, shortest) = (Instant::now(), Duration::from_secs(seconds));
     let missed = loop {
         run.play_between_faults();
@@ -106,13 +112,4 @@ impl Run {
             self.take_step();
         }
     }
-
-    /// Does one of `choices`, each as often as its weight says.
-    fn do_one_of(&mut self, choices: &[Choice]) {
-        let lots = choices.iter().flat_map(|&(weight, act)| std::iter::repeat_n(act, weight));
-        self.rng.choice(Vec::from_iter(lots)).unwrap()(self);
-    }
 }
-
-/// It returns `None` if there is nobody to do it to.
-type Choice = (usize, fn(&mut Run) -> Option<()>);

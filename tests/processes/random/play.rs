@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use super::Run;
+use super::deck::Choice;
 use super::faults::Seat;
-use super::{Choice, Run};
 use crate::facts::Session;
 use crate::game::Id;
 
-const ACTIONS: &[Choice] = &[
+pub const ACTIONS: &[Choice] = &[
     (3, |run| {
         let player = run.player();
         run.travel(player)
@@ -28,7 +29,7 @@ const RECENT_RECEIPTS: usize = 20;
 
 impl Run {
     pub fn play(&mut self) {
-        self.do_one_of(ACTIONS);
+        self.actions.draw(&mut self.rng)(self);
     }
 
     /// The player joins a server, and then leaves every other that can hear of it.

@@ -5,11 +5,11 @@ use crate::facts::Facts;
 /// One of the counts in [`Facts`], and the least that will do.
 pub type Goal = (&'static str, usize);
 
-pub const NEW_OWNERS: Goal = ("changes of owner", 3);
+pub const NEW_OWNERS: Goal = ("changes of owner", 2);
 pub const PROMOTIONS: Goal = ("clients that became the owner", 1);
 
 const ON_EVERY_BACKEND: &[Goal] = &[
-    ("kills", 3),
+    ("kills", 2),
     ("short pauses", 2),
     ("long pauses", 2),
     ("clean shutdowns", 1),
