@@ -50,13 +50,13 @@ impl Run {
     }
 
     fn leave(&mut self) -> Option<()> {
-        let session = self.session(|_| true)?;
+        let session = self.playing()?;
         let server = &self.cluster.facts.servers[self.cluster.facts.sessions[session].server];
         (!server.is_paused).then(|| self.cluster.leave(session))
     }
 
     fn buy_in_game(&mut self) -> Option<()> {
-        let session = self.session(|_| true)?;
+        let session = self.playing()?;
         let Session { server, player, .. } = self.cluster.facts.sessions[session];
         self.cluster.buy(server, player);
         Some(())
@@ -101,11 +101,7 @@ impl Run {
     }
 
     fn playing(&mut self) -> Option<Id> {
-        self.session(has_data)
-    }
-
-    fn session(&mut self, fits: fn(&Session) -> bool) -> Option<Id> {
-        let fitting = self.cluster.facts.staying().filter(|(_, session)| fits(session));
+        let fitting = self.cluster.facts.staying().filter(|(_, session)| has_data(session));
         self.rng.choice(Vec::from_iter(fitting.map(|(id, _)| id)))
     }
 }
