@@ -21,6 +21,7 @@ pub const FAULTS: &[Choice] = &[
 /// Just before a fault, so that it meets requests at every stage.
 const BURST: usize = 25;
 const AFTER_BURST: Range<Duration> = Duration::ZERO..Duration::from_millis(8);
+const STEPS_TO_FIND_A_HOLDER: usize = 200;
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 const DOWNTIME: Range<Duration> = Duration::ZERO..Duration::from_millis(300);
 
@@ -102,13 +103,11 @@ impl Run {
     /// A player moves on from a paused server, which wakes with a save and a purchase to make.
     /// No other fault begins meanwhile, since on a slow machine few takeovers would get through.
     fn pause_until_displaced(&mut self) -> Option<()> {
-        let facts = &self.cluster.facts;
-        let holders = facts.staying().filter(|(id, its)| {
-            // Nobody can take a lock while the owner is paused.
-            let Server { has_owned, is_paused, .. } = facts.servers[its.server];
-            facts.last_to_load.get(&its.player) == Some(id) && !has_owned && !is_paused
-        });
-        let (held, &Session { server, player, .. }) = self.rng.choice(Vec::from_iter(holders))?;
+        let held = (0..STEPS_TO_FIND_A_HOLDER).find_map(|_| {
+            self.take_step();
+            self.holder()
+        })?;
+        let Session { server, player, .. } = self.cluster.facts.sessions[held];
         let seat = self.seats.iter().position(|seat| seat.server == Some(server))?;
         self.cluster.pause(server);
         self.cluster.facts.count("long pauses");
@@ -123,6 +122,16 @@ impl Run {
         }
         self.seats[seat].back_at = Instant::now();
         Some(())
+    }
+
+    /// A session with a lock. Not the owner's, since nobody can take a lock while that is paused.
+    fn holder(&mut self) -> Option<Id> {
+        let facts = &self.cluster.facts;
+        let holders = facts.staying().filter(|(id, its)| {
+            let Server { has_owned, is_paused, .. } = facts.servers[its.server];
+            facts.last_to_load.get(&its.player) == Some(id) && !has_owned && !is_paused
+        });
+        self.rng.choice(Vec::from_iter(holders.map(|(id, _)| id)))
     }
 
     fn shut_down(&mut self) -> Option<()> {
