@@ -21,7 +21,8 @@ const LOOK_EVERY: Duration = Duration::from_millis(20);
 pub struct Cluster {
     pub facts: Facts,
     processes: BTreeMap<Id, Process>,
-    reports: (Sender<(Id, Report)>, Receiver<(Id, Report)>),
+    reporter: Sender<(Id, Report)>,
+    reports: Receiver<(Id, Report)>,
     location: String,
     /// After `processes`, so that it is removed once they are gone.
     _directory: Option<TempDir>,
@@ -37,7 +38,8 @@ impl Cluster {
     pub fn at(location: String) -> Self {
         stored::create(&location);
         let (facts, processes) = Default::default();
-        Self { facts, processes, reports: mpsc::channel(), location, _directory: None }
+        let (reporter, reports) = mpsc::channel();
+        Self { facts, processes, reporter, reports, location, _directory: None }
     }
 
     /// Returns at once. The server follows its orders once it has opened the vault.
@@ -45,7 +47,7 @@ impl Cluster {
         let server = self.facts.servers.len();
         self.facts.servers.push(Server::default());
         let launch = Launch { server, location: self.location.clone(), settings };
-        self.processes.insert(server, Process::start(&launch, self.reports.0.clone()));
+        self.processes.insert(server, Process::start(&launch, self.reporter.clone()));
         server
     }
 
@@ -90,7 +92,7 @@ impl Cluster {
         let started = Instant::now();
         while !is_so(&self.facts) {
             assert!(started.elapsed() < PATIENCE, "waited until {what}: {}", self.facts.summary());
-            if let Ok((server, report)) = self.reports.1.recv_timeout(LOOK_EVERY) {
+            if let Ok((server, report)) = self.reports.recv_timeout(LOOK_EVERY) {
                 self.facts.note(server, report);
             }
             self.listen();
@@ -124,6 +126,6 @@ impl Cluster {
     }
 
     fn take_reports(&mut self) {
-        self.reports.1.try_iter().for_each(|(server, report)| self.facts.note(server, report));
+        self.reports.try_iter().for_each(|(server, report)| self.facts.note(server, report));
     }
 }

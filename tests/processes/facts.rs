@@ -41,6 +41,8 @@ pub struct Session {
     pub versions: Vec<u64>,
     pub has_failed_to_save: bool,
     pub is_leaving: bool,
+    /// Another has loaded its player while its server was paused.
+    pub is_displaced: bool,
     pub end: Option<Result<(), ErrorKind>>,
 }
 
@@ -153,8 +155,10 @@ impl Facts {
         if holder.is_some_and(|holder| self.sessions[holder].server != server) {
             self.count("players passed on");
         }
-        if self.staying().any(|(id, its)| Some(id) == holder && self.servers[its.server].is_paused)
-        {
+        let is_paused = |its: &Session| self.servers[its.server].is_paused;
+        let displaced = self.staying().find(|(id, its)| Some(*id) == holder && is_paused(its));
+        if let Some(displaced) = displaced.map(|(id, _)| id) {
+            self.sessions[displaced].is_displaced = true;
             self.count("locks taken from a paused server");
         }
         self.sessions[session].load = Some(Load { last, first_successor: self.sessions.len() });
@@ -171,6 +175,9 @@ impl Facts {
     fn note_end(&mut self, server: Id, stay: Stay, error: Option<Error>) {
         let end = error.map_or(Ok(()), |error| Err(self.judge(server, &error)));
         self.sessions[stay.session].end = Some(end);
+        if self.sessions[stay.session].is_displaced {
+            self.count("displaced sessions that woke");
+        }
         match end {
             Ok(()) if self.sessions[stay.session].load.is_some() => self.note_durable(stay),
             Err(ErrorKind::LockLost) => self.count("sessions that lost their lock"),

@@ -15,7 +15,7 @@ const ON_EVERY_BACKEND: &[Goal] = &[
     ("clean shutdowns", 1),
     ("players passed on", 20),
     ("locks taken from a paused server", 1),
-    ("sessions that lost their lock", 1),
+    ("displaced sessions that woke", 1),
     ("saves", 50),
     ("receipts granted", 30),
     ("receipts granted again", 10),
