@@ -2,8 +2,7 @@
 
 use std::time::Instant;
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::*;
 
@@ -33,14 +32,14 @@ fn a_commit_that_reached_the_standby_but_got_no_answer_is_applied_once() {
     let game = Game::open(&pair.url(), "game", patient());
     game.count().done();
     let receiver = pair.standby.sql("select pid from pg_stat_wal_receiver");
-    let receiver = Pid::from_raw(receiver.parse().unwrap());
+    let receiver = Pid::from_raw(receiver.parse().unwrap()).unwrap();
 
     // The commit waits in the frozen receiver's socket, and is read once the primary is dead.
-    let count = game.gate.hold(|| game.count(), || kill(receiver, Signal::SIGSTOP).unwrap());
+    let count = game.gate.hold(|| game.count(), || kill_process(receiver, Signal::STOP).unwrap());
     pair.await_waiter("game");
     pair.primary.await_true("sent_lsn = pg_current_wal_flush_lsn() from pg_stat_replication");
     pair.primary.kill();
-    kill(receiver, Signal::SIGCONT).unwrap();
+    kill_process(receiver, Signal::CONT).unwrap();
     wait_until("the standby has the commit", || pair.standby.visible_versions() == 2);
     pair.promote();
 

@@ -3,6 +3,8 @@
 //! Whether a receipt is delivered is not kept here but in the ledger position of the player's
 //! version, so it is saved and restored with the goods.
 
+use futures_util::{StreamExt, TryStreamExt, stream};
+
 use super::Receipt;
 use super::entries::{
     Place, Stored, UNKNOWN_PRODUCT, damaged, decode, end_address, numbered_address, player_key,
@@ -141,14 +143,15 @@ pub(in crate::players) async fn undelivered(
     position: &LedgerPosition,
 ) -> Result<Vec<Recorded>> {
     let (last, _) = end(storage, &end_address(store, player)).await?;
-    let mut entries = Vec::new();
-    for number in position.missing(last) {
-        let numbered = storage.read_entry(&numbered_address(store, player, number)).await?;
+    let read = |number| async move {
         // Only a salvage leaves a number without an entry.
-        if let Some(numbered) = numbered {
-            entries.push(follow(storage, &numbered).await?);
+        match storage.read_entry(&numbered_address(store, player, number)).await? {
+            Some(numbered) => follow(storage, &numbered).await.map(Some),
+            None => Ok(None),
         }
-    }
+    };
+    let mut entries: Vec<_> =
+        in_order(position.missing(last).map(read)).await?.into_iter().flatten().collect();
     // A stand-in waits for the shop to say what was bought.
     entries.retain(|entry| entry.receipt.product != UNKNOWN_PRODUCT);
     Ok(entries)
@@ -167,11 +170,19 @@ pub(super) async fn list(
         user_key(store, player.id())
     };
     let scan = paging.scan(Reserved::Ledger.address(&prefix).as_str())?;
-    let mut entries = Vec::new();
-    for (address, numbered) in storage.query(|backend| backend.scan_entries(&scan)).await? {
-        entries.push((address, follow(storage, &numbered).await?));
-    }
-    Ok(entries)
+    let read = |(address, numbered): (Address, PlainEntry)| async move {
+        Ok((address, follow(storage, &numbered).await?))
+    };
+    in_order(storage.query(|backend| backend.scan_entries(&scan)).await?.into_iter().map(read))
+        .await
+}
+
+/// Makes `reads` side by side, so that on a remote backend they share round trips.
+async fn in_order<T, Read: Future<Output = Result<T>>>(
+    reads: impl Iterator<Item = Read>,
+) -> Result<Vec<T>> {
+    const AT_ONCE: usize = 128;
+    stream::iter(reads).buffered(AT_ONCE).try_collect().await
 }
 
 /// The ledger position of the last save of the record at `address`.

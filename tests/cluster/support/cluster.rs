@@ -4,9 +4,7 @@ use std::fmt::Display;
 use std::fs::{self, File};
 use std::process::{Child, Command};
 
-use nix::sys::signal::{Signal, kill};
-use nix::sys::wait::{WaitPidFlag, waitpid};
-use nix::unistd::Pid;
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 
 use super::folder::{Folder, output};
 use super::waiting::wait_for;
@@ -135,7 +133,7 @@ impl Cluster {
     /// A fast shutdown, as by `pg_ctl stop`.
     pub fn stop(&mut self) {
         let postmaster = self.postmaster.as_mut().unwrap();
-        kill(pid(postmaster), Signal::SIGINT).unwrap();
+        kill_process(pid(postmaster), Signal::INT).unwrap();
         wait_for("PostgreSQL stops", || postmaster.try_wait().unwrap());
         self.postmaster = None;
     }
@@ -144,12 +142,12 @@ impl Cluster {
     pub fn kill(&mut self) {
         let postmaster = self.postmaster.as_mut().unwrap();
         // Frozen, it starts no more, and reaps none whose id could then go to a stranger.
-        kill(pid(postmaster), Signal::SIGSTOP).unwrap();
-        waitpid(pid(postmaster), Some(WaitPidFlag::WUNTRACED)).unwrap();
+        kill_process(pid(postmaster), Signal::STOP).unwrap();
+        waitpid(Some(pid(postmaster)), WaitOptions::UNTRACED).unwrap();
         let children = children(pid(postmaster));
         // All are frozen first, so that none outlives another and tidies up.
-        for signal in [Signal::SIGSTOP, Signal::SIGKILL] {
-            children.iter().for_each(|child| _ = kill(*child, signal));
+        for signal in [Signal::STOP, Signal::KILL] {
+            children.iter().for_each(|child| _ = kill_process(*child, signal));
         }
         postmaster.kill().unwrap();
         postmaster.wait().unwrap();
@@ -171,19 +169,23 @@ impl Drop for Cluster {
         }
         if let Some(mut postmaster) = self.postmaster.take() {
             // An immediate shutdown, which kills whatever has not left after 5 s.
-            let _ = kill(pid(&postmaster), Signal::SIGCONT);
-            let _ = kill(pid(&postmaster), Signal::SIGQUIT);
+            let _ = kill_process(pid(&postmaster), Signal::CONT);
+            let _ = kill_process(pid(&postmaster), Signal::QUIT);
             let _ = postmaster.wait();
         }
     }
 }
 
 fn pid(child: &Child) -> Pid {
-    Pid::from_raw(child.id().cast_signed())
+    Pid::from_child(child)
 }
 
 fn children(parent: Pid) -> Vec<Pid> {
     let listed = fs::read_to_string(format!("/proc/{parent}/task/{parent}/children"))
         .or_else(|_| output(Command::new("pgrep").args(["-P", &parent.to_string()])));
-    listed.unwrap().split_whitespace().map(|id| Pid::from_raw(id.parse().unwrap())).collect()
+    listed
+        .unwrap()
+        .split_whitespace()
+        .map(|id| Pid::from_raw(id.parse().unwrap()).unwrap())
+        .collect()
 }

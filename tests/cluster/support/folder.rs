@@ -6,18 +6,20 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use nix::unistd::{User, geteuid};
+use rustix::process::geteuid;
 use tempfile::TempDir;
+
+const NOBODY: u32 = 65534;
 
 pub struct Folder {
     directory: TempDir,
     /// Who stands in for root, as whom PostgreSQL does not run.
-    owner: Option<User>,
+    owner: Option<u32>,
 }
 
 impl Folder {
     pub fn new() -> Self {
-        let owner = geteuid().is_root().then(|| User::from_name("nobody").unwrap().unwrap());
+        let owner = geteuid().is_root().then_some(NOBODY);
         let folder = Self { directory: TempDir::with_prefix("cluster-").unwrap(), owner };
         folder.hand_over(folder.path(), 0o700);
         folder
@@ -38,22 +40,19 @@ impl Folder {
     pub fn command(&self, program: &str) -> Command {
         let programs = std::env::var_os("PG_BIN")
             .expect("set PG_BIN to PostgreSQL's programs, or run this under .ci/with-postgres");
-        // It may hold links to only some of them.
-        let initdb = Path::new(&programs).join("initdb").canonicalize().unwrap();
-        let mut command = Command::new(initdb.with_file_name(program));
+
+        let mut command = Command::new(Path::new(&programs).join(program));
         // No PGHOST or the like may lead it to another cluster.
         command.env_clear().env("LC_ALL", "C").current_dir(self.path()).stdin(Stdio::null());
-        if let Some(owner) = &self.owner {
-            command.uid(owner.uid.as_raw()).gid(owner.gid.as_raw());
+        if let Some(owner) = self.owner {
+            command.uid(owner).gid(owner);
         }
         command
     }
 
     fn hand_over(&self, path: &Path, mode: u32) {
         fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
-        if let Some(owner) = &self.owner {
-            chown(path, Some(owner.uid.as_raw()), Some(owner.gid.as_raw())).unwrap();
-        }
+        chown(path, self.owner, self.owner).unwrap();
     }
 }
 
