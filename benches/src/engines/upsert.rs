@@ -14,8 +14,8 @@ use super::peer::{Ack, Request, Structs};
 use super::{Engine, Lobby, Version, schema};
 use crate::records::Player;
 
-/// This and the compression are the fastest that we found at 64 KB.
-const CONNECTIONS: usize = 8;
+/// Of 2 to 32 connections, and of lz4, pglz and no compression, these were the fastest at 64 KB.
+const CONNECTIONS: usize = 16;
 const TABLES: &str = "
     create table if not exists players (
         key text primary key, version bigint not null, value bytea compression lz4 not null);
