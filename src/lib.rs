@@ -8,18 +8,21 @@
 //! | folder | job |
 //! |---|---|
 //! | `admin`, `simulation` | import, export, copy and salvage; whole servers on one thread, for tests |
-//! | `players` | live sessions, autosave, the ledger of receipts |
+//! | `players` | live sessions, autosave, migrations, feeds, trades, the ledger |
 //! | `store` | the vault: per-key order, retries, transforms, listings, locks |
 //! | `backend` | the storage trait: embedded, over a local socket, in PostgreSQL, or faulty |
 //! | `record` | what a record is, and the pure rules for versions, locks and retention |
+//! | `replication` | the client's mirror of a player's data |
 //! | `value`, `delta`, `host` | documents, paths and patches; byte splices; time and chance |
 
 #![warn(missing_docs, unreachable_pub, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod error;
+mod replication;
 mod value;
 
 pub use error::{Error, ErrorKind, Result};
+pub use replication::{Mirror, MirrorEvent, Trouble};
 pub use value::{Change, Document, Field, Limits, Patch, Path, PathTo};
 
 #[cfg(feature = "server")]
@@ -47,8 +50,9 @@ pub use {
     backend::{Compacted, Findings, Location, Loss, Order, Role, StoreInfo},
     host::Time,
     players::{
-        Event, EventKind, Granted, NotProcessedYet, Player, Players, PlayersBuilder, Purchase,
-        Receipt, Session, SessionId, Transaction,
+        Event, EventKind, Feed, Gift, Granted, NotProcessedYet, Player, Players, PlayersBuilder,
+        Purchase, Receipt, ReceiptKind, Refunded, Session, SessionId, Trade, Transaction,
+        WhenLocked,
     },
     record::{AdminNote, At, Cause, Causes, GLOBAL_SCOPE, KeyInfo, Retention, UserId},
     store::{
@@ -77,10 +81,13 @@ mod manual {
         readme = "../README.md",
         deployment = "../docs/deployment.md",
         locks = "../docs/locks.md",
+        migrations = "../docs/migrations.md",
         players = "../docs/players.md",
         receipts = "../docs/receipts.md",
+        replication = "../docs/replication.md",
         stores = "../docs/stores.md",
         testing = "../docs/testing.md",
+        trades = "../docs/trades.md",
         upkeep = "../docs/upkeep.md",
         values = "../docs/values.md"
     );

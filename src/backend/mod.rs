@@ -33,12 +33,13 @@ pub use query::{Order, StoreInfo};
 pub(crate) use transfer::copy;
 pub(crate) use upkeep::Upkeep;
 pub use upkeep::{Compacted, Findings, Loss};
+pub(crate) use watchers::Watched;
 
 use futures_util::future::BoxFuture;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Time;
-use crate::record::{Address, At, LockId, VersionInfo};
+use crate::record::{Address, At, VersionInfo};
 
 pub(crate) type Reply<'a, T> = BoxFuture<'a, Result<T>>;
 
@@ -81,9 +82,9 @@ pub(crate) trait Backend: Upkeep + Send + Sync {
     /// After an `OutcomeUnknown` error, send the same commit again to learn what became of it.
     fn commit<'a>(&'a self, commit: &'a Commit) -> Reply<'a, Verdict>;
 
-    /// Completes once `lock` may have been released. It is only a hint, which can come early, late
-    /// or never, so the caller must poll too.
-    fn watch<'a>(&'a self, address: &'a Address, lock: LockId) -> Reply<'a, ()>;
+    /// Completes at once if `watched` has happened, and else when it hears that it may have. That is
+    /// only a hint, which can come early, late or never, so the caller must poll too.
+    fn watch<'a>(&'a self, watched: &'a Watched) -> Reply<'a, ()>;
 
     /// Lets go of the storage. A commit that is under way may or may not be applied. It blocks.
     fn close(&self);

@@ -1,13 +1,23 @@
-//! Who waits to hear that a lock was released.
+//! Who waits to hear that a lock was released, or that a letter has come.
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
-use super::{Backend, Fetch};
+use super::{Backend, Fetch, Scan};
 use crate::error::Result;
-use crate::record::{Address, LockCondition, LockId};
+use crate::record::{Address, LeaseId, LockCondition, LockId, Reserved};
+
+/// What a watch waits for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Watched {
+    /// The key no longer has this lock.
+    Release(Address, LockId),
+    /// The lease's mailbox is not empty.
+    Mail(LeaseId),
+}
 
 /// Stands for an address in a notification. Two addresses may share one, which only wakes too many.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,7 +25,9 @@ pub(super) struct Topic(pub(super) u32);
 
 impl Topic {
     pub(super) fn of(address: &Address) -> Self {
-        Self(crc32fast::hash(address.as_str().as_bytes()))
+        let watched =
+            if address.is_in(Reserved::Mail) { address.scope() } else { address.as_str() };
+        Self(crc32fast::hash(watched.as_bytes()))
     }
 }
 
@@ -32,17 +44,25 @@ struct Subscription<'a>(&'a Watchers, Topic);
 
 impl Watchers {
     /// As [`Backend::watch`], on a backend that calls [`wake`](Self::wake).
-    pub(super) async fn watch(
-        &self,
-        backend: &impl Backend,
-        address: &Address,
-        lock: LockId,
-    ) -> Result<()> {
-        let (_subscription, notify) = self.subscribe(Topic::of(address));
-        // Before the read, so that no release falls between the two.
+    pub(super) async fn watch(&self, backend: &impl Backend, watched: &Watched) -> Result<()> {
+        let address = match watched {
+            Watched::Release(address, _) => address.clone(),
+            Watched::Mail(lease) => lease.letter(""),
+        };
+        let (_subscription, notify) = self.subscribe(Topic::of(&address));
+        // Before the look, so that nothing falls between the two.
         let woken = notify.notified();
-        let state = backend.read(address, Fetch::InfoOnly).await?;
-        if LockCondition::HeldBy(lock).admits(state.lock.as_ref()) {
+        let is_still_to_come = match watched {
+            Watched::Release(_, lock) => {
+                let state = backend.read(&address, Fetch::InfoOnly).await?;
+                LockCondition::HeldBy(*lock).admits(state.lock.as_ref())
+            }
+            Watched::Mail(_) => {
+                let scan = Scan { prefix: address.as_str().into(), after: None, limit: 1 };
+                backend.scan_entries(&scan).await?.is_empty()
+            }
+        };
+        if is_still_to_come {
             woken.await;
         }
         Ok(())

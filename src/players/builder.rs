@@ -1,14 +1,15 @@
 //! The settings of a set of players.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::roster::{Roster, Rules};
-use super::{Players, Receipt, Transaction, autosave};
+use super::privacy::Privacy;
+use super::roster::{Handler, Roster, Rules};
+use super::{Players, Receipt, Transaction, WhenLocked, autosave};
 use crate::error::{Error, Result};
 use crate::store::{LockOptions, Vault};
 use crate::value::Document;
@@ -29,6 +30,11 @@ impl PlayersBuilder {
             defaults: Defaults::empty(),
             validator: None,
             products: HashMap::new(),
+            refunds: HashMap::new(),
+            migrations: BTreeMap::new(),
+            privacy: Privacy::default(),
+            when_locked: WhenLocked::default(),
+            handover_grace: Duration::from_millis(250),
             autosave: Duration::from_secs(1),
             locking: LockOptions::default(),
         };
@@ -72,11 +78,58 @@ impl PlayersBuilder {
         product: &str,
         grant: impl Fn(&mut Transaction<'_>, &Receipt) -> Result<R> + Send + Sync + 'static,
     ) -> Self {
-        let handler =
-            move |tx: &mut Transaction<'_>, receipt: &Receipt| grant(tx, receipt).map(drop);
-        if self.rules.products.insert(product.to_owned(), Box::new(handler)).is_some() {
-            self.refuse(Error::invalid(format_args!("the product {product:?} has two handlers")));
+        let added = add_handler(&mut self.rules.products, product, grant);
+        self.unless_refused(added)
+    }
+
+    /// What a [refund](Players::refund) of `product` takes back. It gets the purchase's receipt, and runs
+    /// as a [`product`](Self::product) handler does. Until it succeeds, the refund stays pending.
+    pub fn refund<R>(
+        mut self,
+        product: &str,
+        revoke: impl Fn(&mut Transaction<'_>, &Receipt) -> Result<R> + Send + Sync + 'static,
+    ) -> Self {
+        let added = add_handler(&mut self.rules.refunds, product, revoke);
+        self.unless_refused(added)
+    }
+
+    /// The step that brings a record from the schema before to schema `number`. Records without a number
+    /// have 0, and the highest one here is that of all that this server saves.
+    ///
+    /// A load runs the steps that its record lacks, in order, before the defaults are filled in. If one
+    /// fails or panics, so does the load, and the record stays as it was. They run on a callback thread,
+    /// and may run again on the same stored value, so they should change nothing but the transaction.
+    pub fn migration<R>(
+        mut self,
+        number: u32,
+        step: impl Fn(&mut Transaction<'_>) -> Result<R> + Send + Sync + 'static,
+    ) -> Self {
+        let step = move |tx: &mut Transaction<'_>| step(tx).map(drop);
+        if number == 0 || self.rules.migrations.insert(number, Box::new(step)).is_some() {
+            self.refuse(Error::invalid(format_args!(
+                "migrations count from 1, each once, so {number} cannot be added"
+            )));
         }
+        self
+    }
+
+    /// Keeps `path` out of every [`Feed`](crate::Feed). `*` stands for any key or element, as in
+    /// `items/*/seed`. The path is saved with the store, so that older servers hide it too.
+    pub fn private(self, path: impl AsRef<str>) -> Self {
+        let added = self.rules.privacy.add(path.as_ref());
+        self.unless_refused(added)
+    }
+
+    /// What a join does if another session holds the player. Default [`WhenLocked::HandOver`].
+    pub fn when_locked(mut self, choice: WhenLocked) -> Self {
+        self.rules.when_locked = choice;
+        self
+    }
+
+    /// How long after [`ReleaseRequested`](crate::EventKind::ReleaseRequested) a session leaves by itself.
+    /// Default 250 ms.
+    pub fn handover_grace(mut self, grace: Duration) -> Self {
+        self.rules.handover_grace = grace;
         self
     }
 
@@ -98,14 +151,36 @@ impl PlayersBuilder {
     /// Starts the autosaves and returns the players.
     pub fn build(self) -> Result<Players> {
         self.first_error.map_or(Ok(()), Err)?;
+        if let Some((missing, _)) =
+            (1..).zip(self.rules.migrations.keys()).find(|(due, number)| due != *number)
+        {
+            return Err(Error::invalid(format_args!("migration {missing} is missing")));
+        }
         let store = self.vault.store(&self.store)?;
         let roster = Arc::new(Roster::new(store.client().clone(), self.store, self.rules));
         self.vault.enlist(Arc::<Roster>::downgrade(&roster));
+        roster.client.mailbox.add(Arc::<Roster>::downgrade(&roster));
         autosave::start(&roster);
         Ok(Players { roster, store })
     }
 
     fn refuse(&mut self, error: Error) {
         self.first_error.get_or_insert(error);
+    }
+
+    fn unless_refused(self, outcome: Result<()>) -> Self {
+        Self { first_error: self.first_error.or(outcome.err()), ..self }
+    }
+}
+
+fn add_handler<R>(
+    handlers: &mut HashMap<String, Handler>,
+    product: &str,
+    handler: impl Fn(&mut Transaction<'_>, &Receipt) -> Result<R> + Send + Sync + 'static,
+) -> Result<()> {
+    let handler = move |tx: &mut Transaction<'_>, receipt: &Receipt| handler(tx, receipt).map(drop);
+    match handlers.insert(product.to_owned(), Box::new(handler)) {
+        None => Ok(()),
+        Some(_) => Err(Error::invalid(format_args!("the product {product:?} has two handlers"))),
     }
 }

@@ -39,10 +39,17 @@ pub enum EventKind {
     Saved(u64),
     /// An attempt to save failed. Saving goes on, and a later `Saved` says that it works again.
     SaveFailed(Error),
-    /// A purchase's goods are durable.
+    /// A purchase, a gift or a refund has been applied, and that is durable.
     Delivered(Box<Receipt>),
-    /// A purchase's handler failed or is missing. It stays pending.
+    /// Such an entry's handler failed or is missing. It stays pending.
     DeliveryFailed(Box<Receipt>, Error),
+    /// Another session wants the player. Write their last state, disconnect them, and
+    /// [`leave`](crate::Session::leave); after a short grace the session leaves by itself. This event is never
+    /// dropped.
+    ReleaseRequested {
+        /// The name of the server that asks.
+        by: String,
+    },
     /// The session is over. This event is never dropped.
     Ended {
         /// Why, unless it left in good order. On `LockLost`, disconnect the player.
@@ -77,7 +84,7 @@ impl EventKind {
                 (EVENT + path.as_str().len() + values, ROUTINE_BYTES)
             }
             Self::Saved(_) => (EVENT, ROUTINE_BYTES),
-            Self::Ended { .. } => (0, usize::MAX),
+            Self::Ended { .. } | Self::ReleaseRequested { .. } => (0, usize::MAX),
             _ => (EVENT + 256, NOTABLE_BYTES),
         }
     }

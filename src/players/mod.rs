@@ -3,7 +3,9 @@
 mod autosave;
 mod builder;
 mod events;
+mod opening;
 mod player;
+mod privacy;
 pub(crate) mod receipts;
 mod roster;
 mod session;
@@ -14,8 +16,8 @@ use std::sync::Arc;
 pub use builder::PlayersBuilder;
 pub use events::{Event, EventKind};
 pub use player::Player;
-pub use receipts::{Granted, NotProcessedYet, Purchase, Receipt};
-pub use session::{Session, SessionId};
+pub use receipts::{Gift, Granted, NotProcessedYet, Purchase, Receipt, ReceiptKind, Refunded};
+pub use session::{Feed, Session, SessionId, Trade, WhenLocked};
 pub use transaction::Transaction;
 
 use self::roster::Roster;
@@ -61,10 +63,22 @@ impl Players {
     /// Starts a session and returns at once; the lock and the load follow in the background. The
     /// key is `User_<id>`. Each call makes a session of its own.
     ///
-    /// If another session holds the player, this one waits for it to leave.
+    /// If another session holds the player, on any server, it is asked to save and end first.
+    /// [`PlayersBuilder::when_locked`] changes that.
     pub fn join(&self, player: impl Into<Player>) -> Session {
+        self.join_with(player, self.roster.rules.when_locked)
+    }
+
+    /// As [`join`](Self::join), with a choice for this one.
+    pub fn join_with(&self, player: impl Into<Player>, when_locked: WhenLocked) -> Session {
         let player = player.into();
-        Session::start(&self.roster, player.address_in(&self.store), player)
+        Session::start(&self.roster, player.address_in(&self.store), player, when_locked)
+    }
+
+    /// Starts a session on any key, such as a chest or a guild bank, so that it can take part in trades.
+    /// It waits for another session to leave, names no user, and gets no purchases or gifts.
+    pub fn join_key(&self, key: &str) -> Session {
+        self.join_with(Player::of_key(key), WhenLocked::Wait)
     }
 
     /// Joins as one of a player's characters, which has its own record under

@@ -6,15 +6,33 @@ use std::sync::Arc;
 use crate::error::{Error, Result};
 use crate::record::{Address, UserId};
 use crate::store::Store;
+use crate::value::Limits;
 
 /// A user, or one of a user's characters. Any [`UserId`], number, UUID or text converts into one.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Player(Arc<(UserId, Option<Box<str>>)>);
+pub struct Player(Arc<(UserId, Part)>);
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Part {
+    Main,
+    Slot(Box<str>),
+    /// No user's: the id is the whole key.
+    AnyKey,
+}
 
 impl Player {
     /// One of a user's characters.
     pub fn with_slot(id: impl Into<UserId>, slot: &str) -> Self {
-        Self(Arc::new((id.into(), Some(slot.into()))))
+        Self(Arc::new((id.into(), Part::Slot(slot.into()))))
+    }
+
+    pub(super) fn of_key(key: &str) -> Self {
+        Self(Arc::new((key.into(), Part::AnyKey)))
+    }
+
+    /// `false` for a session from [`join_key`](crate::Players::join_key), whose [`id`](Self::id) is its key.
+    pub fn is_user(&self) -> bool {
+        self.0.1 != Part::AnyKey
     }
 
     /// The user.
@@ -24,7 +42,10 @@ impl Player {
 
     /// The character, or `None` for the user's main record.
     pub fn slot(&self) -> Option<&str> {
-        self.0.1.as_deref()
+        match &self.0.1 {
+            Part::Slot(slot) => Some(slot),
+            _ => None,
+        }
     }
 
     /// The record's key: `User_<id>` or `User_<id>/Profile/<slot>`.
@@ -33,7 +54,17 @@ impl Player {
     }
 
     pub(super) fn address_in(&self, store: &Store) -> Result<Address> {
-        let limits = &store.client().limits;
+        if self.is_user() {
+            self.check(&store.client().limits)?;
+        }
+        store.address(&self.key())
+    }
+
+    /// Fails unless this is a user's record.
+    pub(super) fn check(&self, limits: &Limits) -> Result<()> {
+        if !self.is_user() {
+            return Err(Error::invalid(format_args!("{self:?} is a key, and not a player")));
+        }
         limits.check_name("the player id", self.id().as_str())?;
         self.slot().map(|slot| limits.check_name("the slot", slot)).transpose()?;
         // Otherwise an id could name another player's character.
@@ -43,13 +74,13 @@ impl Player {
                 self.id().as_str()
             )));
         }
-        store.address(&self.key())
+        limits.check_name("the key", &self.key())
     }
 }
 
 impl<T: Into<UserId>> From<T> for Player {
     fn from(id: T) -> Self {
-        Self(Arc::new((id.into(), None)))
+        Self(Arc::new((id.into(), Part::Main)))
     }
 }
 
@@ -62,7 +93,7 @@ impl From<&Player> for Player {
 /// Prints the key.
 impl fmt::Display for Player {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "User_{}", self.id())?;
+        write!(f, "{}{}", if self.is_user() { "User_" } else { "" }, self.id())?;
         self.slot().map_or(Ok(()), |slot| write!(f, "/Profile/{slot}"))
     }
 }

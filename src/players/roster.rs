@@ -1,6 +1,6 @@
 //! What the sessions of one store share: the game's rules, the events, and who is here.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,21 +8,30 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::events::Events;
+use super::privacy::Privacy;
 use super::session::SessionState;
-use super::{Player, Receipt, Transaction};
+use super::{Receipt, Transaction, WhenLocked};
 use crate::error::Result;
+use crate::record::Address;
+use crate::store::locks::{Letter, Recipient};
 use crate::store::requests::Client;
 use crate::store::{LockOptions, Participant, Pending, Report};
 use crate::value::Document;
 use crate::value::defaults::Defaults;
 
 type Validator = Box<dyn Fn(&Document) -> Result<()> + Send + Sync>;
-type Handler = Box<dyn Fn(&mut Transaction<'_>, &Receipt) -> Result<()> + Send + Sync>;
+type Migration = Box<dyn Fn(&mut Transaction<'_>) -> Result<()> + Send + Sync>;
+pub(super) type Handler = Box<dyn Fn(&mut Transaction<'_>, &Receipt) -> Result<()> + Send + Sync>;
 
 pub(super) struct Rules {
     pub(super) defaults: Defaults,
     pub(super) validator: Option<Validator>,
     pub(super) products: HashMap<String, Handler>,
+    pub(super) refunds: HashMap<String, Handler>,
+    pub(super) migrations: BTreeMap<u32, Migration>,
+    pub(super) privacy: Privacy,
+    pub(super) when_locked: WhenLocked,
+    pub(super) handover_grace: Duration,
     pub(super) autosave: Duration,
     pub(super) locking: LockOptions,
 }
@@ -35,7 +44,7 @@ pub(super) struct Roster {
     pub(super) rules: Rules,
     pub(super) events: Events,
     /// The sessions that have not ended, oldest first. A player who rejoins quickly has several.
-    sessions: Mutex<foldhash::HashMap<Player, Sessions>>,
+    sessions: Mutex<foldhash::HashMap<Address, Sessions>>,
 }
 
 impl Roster {
@@ -44,20 +53,20 @@ impl Roster {
     }
 
     pub(super) fn add(&self, session: &Arc<SessionState>) {
-        self.sessions.lock().entry(session.player.clone()).or_default().push(session.clone());
+        self.sessions.lock().entry(session.address.clone()).or_default().push(session.clone());
     }
 
     pub(super) fn remove(&self, session: &SessionState) {
         let mut sessions = self.sessions.lock();
-        let Some(others) = sessions.get_mut(&session.player) else { return };
+        let Some(others) = sessions.get_mut(&session.address) else { return };
         others.retain(|other| other.id != session.id);
         if others.is_empty() {
-            sessions.remove(&session.player);
+            sessions.remove(&session.address);
         }
     }
 
-    pub(super) fn sessions_of(&self, player: &Player) -> Sessions {
-        self.sessions.lock().get(player).cloned().unwrap_or_default()
+    pub(super) fn sessions_of(&self, address: &Address) -> Sessions {
+        self.sessions.lock().get(address).cloned().unwrap_or_default()
     }
 
     pub(super) fn sessions_where(
@@ -75,6 +84,17 @@ impl Roster {
         // The map's order differs from run to run, and a simulation must not.
         sessions.sort_unstable_by_key(|session| session.id);
         sessions
+    }
+}
+
+impl Recipient for Roster {
+    fn receive(&self, about: &Address, letter: &Letter) {
+        for session in self.sessions_of(about).iter().filter(|session| !session.status().frozen) {
+            match letter {
+                Letter::Release { lock, to } => session.release(*lock, to.clone()),
+                Letter::Look => session.catch_up(),
+            }
+        }
     }
 }
 

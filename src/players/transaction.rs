@@ -3,32 +3,50 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::{Gift, Receipt};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::Address;
-use crate::store::requests::run_callback;
+use crate::store::requests::{Client, run_callback};
 use crate::value::merge::{Edited, merge_edit};
 use crate::value::tree::Tree;
 use crate::value::{Document, Path, PathTo};
 
-/// A player's data inside [`Session::transact`](crate::Session::transact) or a product handler.
+/// A player's data inside [`Session::transact`](crate::Session::transact), a trade, a handler or a migration.
 /// No save and no event sees a change until the whole callback has succeeded.
 ///
 /// A call that fails changes nothing, and its error names the path.
 pub struct Transaction<'a> {
     tree: &'a mut Tree,
     address: &'a Address,
+    outbox: Option<Outbox<'a>>,
+}
+
+/// Where a transaction's gifts go, if it may send any.
+pub(super) struct Outbox<'a> {
+    pub(super) client: &'a Client,
+    pub(super) gifts: &'a mut Vec<Receipt>,
 }
 
 impl<'a> Transaction<'a> {
+    pub(super) fn new(
+        tree: &'a mut Tree,
+        address: &'a Address,
+        outbox: Option<Outbox<'a>>,
+    ) -> Self {
+        Self { tree, address, outbox }
+    }
+
     /// Runs `body`, and takes its changes back if it fails or panics.
     pub(super) fn run<R, E: From<Error>>(
         tree: &'a mut Tree,
         address: &'a Address,
+        outbox: Option<Outbox<'_>>,
         what: &str,
         body: impl FnOnce(&mut Transaction<'_>) -> Result<R, E>,
     ) -> Result<R, E> {
         let savepoint = tree.savepoint();
-        let outcome = run_callback(what, || body(&mut Transaction { tree, address }));
+        let outbox = outbox.map(|Outbox { client, gifts }| Outbox { client, gifts });
+        let outcome = run_callback(what, || body(&mut Transaction { tree, address, outbox }));
         let outcome = outcome.unwrap_or_else(|panic| Err(panic.about(address).into()));
         if outcome.is_err() {
             tree.roll_back(savepoint);
@@ -93,6 +111,30 @@ impl<'a> Transaction<'a> {
             whole
         })?;
         output.ok_or_else(|| Error::invalid("the edit did not run"))
+    }
+
+    /// Sends `gift` to a player of the same store, in the same commit as this transaction's changes: pay
+    /// and mail. Returns the id that it gets. The transaction is then saved at once, as a trade is.
+    ///
+    /// # Errors
+    /// `InvalidInput` in a handler or a migration, which may run again, and past 1,000 gifts.
+    pub fn send_gift(&mut self, gift: Gift) -> Result<String> {
+        const MAX_GIFTS: usize = 1000;
+        let refused = || {
+            Error::invalid(
+                "gifts are sent by `transact` or `trade`, on stored data with fewer than 64 unsaved trades, and at most 1,000 at once",
+            )
+        };
+        let Outbox { client, gifts } = self
+            .outbox
+            .as_mut()
+            .filter(|outbox| outbox.gifts.len() < MAX_GIFTS)
+            .ok_or_else(refused)?;
+        let receipt = gift.into_receipt(format!("gift-{}", client.host.random.id()));
+        receipt.check(&client.limits)?;
+        let id = receipt.id.clone();
+        gifts.push(receipt);
+        Ok(id)
     }
 
     /// One call, which is itself all or nothing, since the caller may ignore its error.

@@ -23,6 +23,9 @@ pub(crate) enum Reserved {
     Receipts,
     Ledger,
     LedgerEnds,
+    LedgerDates,
+    Mail,
+    PrivatePaths,
     Retention,
 }
 
@@ -33,6 +36,9 @@ impl Reserved {
             Self::Receipts => "\u{1}receipts",
             Self::Ledger => "\u{1}ledger",
             Self::LedgerEnds => "\u{1}ledger-ends",
+            Self::LedgerDates => "\u{1}ledger-dates",
+            Self::Mail => "\u{1}mail",
+            Self::PrivatePaths => "\u{1}private-paths",
             Self::Retention => "\u{1}retention",
         }
     }

@@ -18,7 +18,7 @@ pub enum Cause {
     Save = 2,
     /// A live player's final save.
     Leave = 3,
-    /// A purchase was delivered.
+    /// A purchase, a gift or a refund was delivered.
     Purchase = 4,
     /// The key was removed.
     Remove = 5,
@@ -28,9 +28,13 @@ pub enum Cause {
     Admin = 7,
     /// The value came from a file.
     Import = 8,
+    /// A trade, or a transaction that sent a gift. Its other sides are [linked](crate::KeyInfo::linked).
+    Trade = 9,
+    /// The first save after a migration.
+    Migration = 10,
 }
 
-const NAMES: [(Cause, &str); 9] = [
+const NAMES: [(Cause, &str); 11] = [
     (Cause::Write, "write"),
     (Cause::Autosave, "autosave"),
     (Cause::Save, "save"),
@@ -40,6 +44,8 @@ const NAMES: [(Cause, &str); 9] = [
     (Cause::Restore, "restore"),
     (Cause::Admin, "admin"),
     (Cause::Import, "import"),
+    (Cause::Trade, "trade"),
+    (Cause::Migration, "migration"),
 ];
 
 impl fmt::Display for Cause {

@@ -20,6 +20,11 @@ impl LeaseId {
     pub(crate) fn address(self) -> Address {
         Reserved::Leases.address(&self.0.to_string())
     }
+
+    /// Where a letter to the lease's vault goes.
+    pub(crate) fn letter(self, key: &str) -> Address {
+        Address::new(Reserved::Mail.address("").store(), &self.0.to_string(), key)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -117,7 +117,7 @@ impl Retention {
             // Nothing could stand in for the version that made the key.
             && version.time != version.created
             // Undoing any of these needs exactly the version before.
-            && ![Cause::Admin, Cause::Restore, Cause::Import, Cause::Remove]
+            && ![Cause::Admin, Cause::Restore, Cause::Import, Cause::Remove, Cause::Migration]
                 .into_iter()
                 .any(|cause| next.causes.contains(cause));
         let step = self.thinning.iter().rfind(|step| age >= step.after);

@@ -116,7 +116,7 @@ impl Entry {
         &self.address
     }
 
-    pub(super) fn is_changed(&self) -> bool {
+    pub(crate) fn is_changed(&self) -> bool {
         self.changed
     }
 

@@ -1,6 +1,7 @@
 //! The vault and its data stores: ordered, retried requests over a backend.
 
 mod access;
+mod claim;
 mod data_store;
 mod draft;
 mod entry;
@@ -13,6 +14,7 @@ mod retention;
 mod transform;
 mod vault;
 
+pub(crate) use claim::Claim;
 pub use data_store::{Record, Store};
 pub use draft::Draft;
 pub use entry::Entry;

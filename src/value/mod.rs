@@ -18,6 +18,8 @@ pub(crate) mod tree;
 #[cfg(feature = "server")]
 pub(crate) mod defaults;
 #[cfg(feature = "server")]
+pub(crate) mod hidden;
+#[cfg(feature = "server")]
 pub(crate) mod merge;
 #[cfg(test)]
 mod tests;

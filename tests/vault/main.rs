@@ -8,8 +8,10 @@
 mod locks;
 mod players;
 mod receipts;
+mod replication;
 mod retention;
 mod retries;
 mod stores;
 mod support;
+mod trades;
 mod upkeep;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::backend::NewVersion;
 use crate::error::Result;
+use crate::players::receipts::REFUND_SUFFIX;
 use crate::record::{Annotations, UserId};
 use crate::store::Draft;
 use crate::value::{Document, Limits};
@@ -51,7 +52,10 @@ impl Head {
         limits.check_name("the key", &self.key)?;
         self.store.iter().try_for_each(|store| limits.check_name("the store name", store))?;
         self.scope.iter().try_for_each(|scope| limits.check_name("the scope", scope))?;
-        self.goods.delivered.iter().try_for_each(|id| limits.check_name("a receipt id", id))
+        self.goods.delivered.iter().try_for_each(|id| {
+            // A refund is named by its purchase, a NUL and a word.
+            limits.check_name("a receipt id", id.strip_suffix(REFUND_SUFFIX).unwrap_or(id))
+        })
     }
 }
 

@@ -6,7 +6,7 @@ use pollster::block_on;
 use uuid::Uuid;
 
 use super::driver::{Driver, key, set, value, write};
-use crate::backend::{Commit, Content, Verdict, Write};
+use crate::backend::{Commit, Content, Lifetime, Mutation, Verdict, Watched, Write};
 use crate::delta::compare;
 use crate::record::{At, LeaseId, Lock, LockChange, LockCondition, LockId, Revision};
 
@@ -129,10 +129,10 @@ pub(crate) fn a_resent_commit_is_not_refused_by_its_own_effect(vault: &Driver) {
 
 pub(crate) fn a_watch_ends_when_its_lock_is_released(vault: &Driver) {
     vault.commit([locking("a", 1)]);
-    let address = key("a");
-    block_on(vault.backend.watch(&address, lock(2).id)).unwrap();
+    let [other, held] = [2, 1].map(|id| Watched::Release(key("a"), lock(id).id));
+    block_on(vault.backend.watch(&other)).unwrap();
 
-    let mut watch = vault.backend.watch(&address, lock(1).id);
+    let mut watch = vault.backend.watch(&held);
     for n in 0..20 {
         // Each round trip lets the watch get further, until it only waits.
         assert!((&mut watch).now_or_never().is_none(), "it ended after {n} saves");
@@ -140,4 +140,21 @@ pub(crate) fn a_watch_ends_when_its_lock_is_released(vault: &Driver) {
     }
     vault.commit([write("a", LockChange::Clear, None)]);
     block_on(watch).unwrap();
+}
+
+pub(crate) fn a_watch_ends_when_a_letter_comes_for_its_lease(vault: &Driver) {
+    let [ours, theirs] = [1, 2].map(|id| LeaseId(Uuid::from_u128(id)));
+    let send = |to: LeaseId| {
+        let put = Mutation::PutEntry { value: "x".into(), lifetime: Lifetime::Forever };
+        vault.commit([Write::entry(to.letter("k"), None, put)])
+    };
+    let mail = Watched::Mail(ours);
+    let mut watch = vault.backend.watch(&mail);
+    for _ in 0..20 {
+        assert!((&mut watch).now_or_never().is_none());
+        send(theirs);
+    }
+    send(ours);
+    block_on(watch).unwrap();
+    block_on(vault.backend.watch(&mail)).unwrap();
 }

@@ -20,6 +20,7 @@ macro_rules! conformance_suite {
             commits::a_commit_in_doubt_that_never_arrived_is_judged_afresh,
             commits::a_resent_commit_is_not_refused_by_its_own_effect,
             commits::a_watch_ends_when_its_lock_is_released,
+            commits::a_watch_ends_when_a_letter_comes_for_its_lease,
             reads::every_version_is_found_by_number_and_time,
             reads::history_honours_range_order_and_limit,
             reads::scans_are_ordered_and_counted,

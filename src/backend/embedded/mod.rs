@@ -55,11 +55,11 @@ use self::recovery::Site;
 use super::transfer::{Dump, dump_from};
 use super::{
     Backend, Commit, Compacted, Fetch, Findings, HistoryRange, IfMissing, PlainEntry, RecordState,
-    Reply, Scan, StoreInfo, Upkeep, Verdict, Version, closed, corrupt,
+    Reply, Scan, StoreInfo, Upkeep, Verdict, Version, Watched, closed, corrupt,
 };
 use crate::error::{ErrorKind, Result, catch_panic};
 use crate::host::{Host, Time};
-use crate::record::{Address, At, LockId, VersionInfo};
+use crate::record::{Address, At, VersionInfo};
 
 pub(crate) struct Embedded {
     engine: Arc<Engine>,
@@ -157,8 +157,8 @@ impl Backend for Embedded {
         Box::pin(self.engine.commit(commit))
     }
 
-    fn watch<'a>(&'a self, address: &'a Address, lock: LockId) -> Reply<'a, ()> {
-        Box::pin(self.engine.watchers.watch(self, address, lock))
+    fn watch<'a>(&'a self, watched: &'a Watched) -> Reply<'a, ()> {
+        Box::pin(self.engine.watchers.watch(self, watched))
     }
 
     fn close(&self) {

@@ -16,7 +16,7 @@ use super::logged::Change;
 use crate::backend::Applied;
 use crate::backend::watchers::Topic;
 use crate::error::Result;
-use crate::record::LockChange;
+use crate::record::{LockChange, Reserved};
 
 /// A group that the writer is done with.
 pub(super) struct Written {
@@ -82,7 +82,7 @@ impl Engine {
             if let Ok((locations, end)) = &group.outcome {
                 let records =
                     group.commits.iter_mut().flat_map(|commit| commit.staged.records.drain(..));
-                let mut unlocked = Vec::new();
+                let mut topics = Vec::new();
                 let durable = records.zip(locations).map(|(record, &location)| {
                     if let Some(version) = record.logged.version() {
                         self.versions.cache.note_written(
@@ -92,16 +92,18 @@ impl Engine {
                             record.value,
                         );
                     }
-                    if matches!(
-                        record.logged.change,
-                        Change::Record { lock: LockChange::Clear, .. }
-                    ) {
-                        unlocked.push(Topic::of(&record.logged.address));
+                    let is_watched = match record.logged.change {
+                        Change::Record { lock: LockChange::Clear, .. } => true,
+                        Change::PutEntry { .. } => record.logged.address.is_in(Reserved::Mail),
+                        _ => false,
+                    };
+                    if is_watched {
+                        topics.push(Topic::of(&record.logged.address));
                     }
                     Durable { logged: record.logged, old: record.old, location }
                 });
                 self.index.publish(durable, *end);
-                unlocked.into_iter().for_each(|topic| self.watchers.wake(topic));
+                topics.into_iter().for_each(|topic| self.watchers.wake(topic));
             }
             self.gate.release(group.commits.iter().flat_map(|commit| &commit.keys));
             (0..group.commits.len())

@@ -17,11 +17,11 @@ use self::traffic::Traffic;
 use super::transfer::Dump;
 use super::{
     Backend, Commit, Compacted, Fetch, Findings, HistoryRange, IfMissing, Location, OpenOptions,
-    PlainEntry, RecordState, Reply, Scan, StoreInfo, Upkeep, Verdict, Version,
+    PlainEntry, RecordState, Reply, Scan, StoreInfo, Upkeep, Verdict, Version, Watched,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Clock, Host, ManualClock, Time};
-use crate::record::{Address, At, LockId, VersionInfo};
+use crate::record::{Address, At, VersionInfo};
 
 /// Real time after which a test's wait gives up.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -185,8 +185,8 @@ impl Backend for FaultyBackend {
     }
 
     /// It is only a hint, and the read that follows meets the faults.
-    fn watch<'a>(&'a self, address: &'a Address, lock: LockId) -> Reply<'a, ()> {
-        self.inner.watch(address, lock)
+    fn watch<'a>(&'a self, watched: &'a Watched) -> Reply<'a, ()> {
+        self.inner.watch(watched)
     }
 
     /// Other connections may still need the storage, so it closes when the last one is dropped.

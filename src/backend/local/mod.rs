@@ -31,11 +31,11 @@ use super::io_thread::IoThread;
 use super::transfer::Dump;
 use super::{
     Backend, Commit, Compacted, Fetch, Findings, HistoryRange, IfMissing, OpenOptions, PlainEntry,
-    RecordState, Reply, Scan, StoreInfo, Upkeep, Verdict, Version, closed,
+    RecordState, Reply, Scan, StoreInfo, Upkeep, Verdict, Version, Watched, closed,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Host, Time};
-use crate::record::{Address, At, LockId, VersionInfo};
+use crate::record::{Address, At, VersionInfo};
 
 pub(super) struct Local {
     shared: Arc<Shared>,
@@ -219,9 +219,14 @@ impl Backend for Local {
         }))
     }
 
-    fn watch<'a>(&'a self, address: &'a Address, lock: LockId) -> Reply<'a, ()> {
-        self.call(Request::Watch(Borrowed(address), lock), move |engine| {
-            engine.watch(address, lock)
+    fn watch<'a>(&'a self, watched: &'a Watched) -> Reply<'a, ()> {
+        Box::pin(async move {
+            let direct = |engine: &'a Embedded| -> Reply<'a, bool> {
+                Box::pin(engine.watch(watched).map_ok(|()| true))
+            };
+            // The owner ends each watch after a while.
+            while !self.call(Request::Watch(Borrowed(watched)), direct).await? {}
+            Ok(())
         })
     }
 

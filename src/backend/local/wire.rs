@@ -15,9 +15,9 @@ use tokio_util::codec::{Decoder, Encoder, Framed};
 use uuid::Uuid;
 
 use crate::backend::codec::with_pin;
-use crate::backend::{Commit, Content, Fetch, HistoryRange, Mutation, Scan, Write};
+use crate::backend::{Commit, Content, Fetch, HistoryRange, Mutation, Scan, Watched, Write};
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::{Address, At, LockId, VersionInfo};
+use crate::record::{Address, At, VersionInfo};
 use crate::value::Limits;
 
 /// Both sides must have the same. Raise it whenever a type that crosses the socket changes.
@@ -59,7 +59,8 @@ pub(super) enum Request<'a> {
     ReadEntry(Cow<'a, Address>),
     ScanEntries(Cow<'a, Scan>),
     Commit(Cow<'a, Commit>),
-    Watch(Cow<'a, Address>, LockId),
+    /// Its reply says whether it has happened.
+    Watch(Cow<'a, Watched>),
     Compact,
     Verify,
     Backup(Cow<'a, Path>),

@@ -44,11 +44,11 @@ use super::io_thread::IoThread;
 use super::transfer::{self, Census, Dump, Items};
 use super::{
     Backend, Commit, Compacted, Fetch, Findings, HistoryRange, IfMissing, PlainEntry, RecordState,
-    Reply, Scan, StoreInfo, Upkeep, Verdict, Version, Write, closed,
+    Reply, Scan, StoreInfo, Upkeep, Verdict, Version, Watched, Write, closed,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Host, Time};
-use crate::record::{Address, At, LockId, VersionInfo};
+use crate::record::{Address, At, VersionInfo};
 
 const CLOSE_WITHIN: Duration = Duration::from_secs(1);
 
@@ -187,11 +187,12 @@ impl Backend for Postgres {
         Box::pin(async move { batches.ask(commit.clone()).await.ok_or_else(cut_short)? })
     }
 
-    fn watch<'a>(&'a self, address: &'a Address, lock: LockId) -> Reply<'a, ()> {
+    fn watch<'a>(&'a self, watched: &'a Watched) -> Reply<'a, ()> {
         Box::pin(async move {
             let database = self.database.clone();
-            self.io.run(async move { database.listen().await }).await?;
-            self.database.watchers.watch(self, address, lock).await
+            // Without notifications, the look that starts a watch still serves as a poll.
+            let _ = self.io.run(async move { database.listen().await }).await;
+            self.database.watchers.watch(self, watched).await
         })
     }
 

@@ -11,7 +11,7 @@ use crate::backend::history::{Chain, Current, Encoded, next_version};
 use crate::backend::{Applied, Commit, Lifetime, Mutation, NewVersion, Write};
 use crate::error::{Error, Result};
 use crate::host::Time;
-use crate::record::{LockChange, Revision, VersionInfo};
+use crate::record::{LockChange, Reserved, Revision, VersionInfo};
 use crate::value::Document;
 
 /// PostgreSQL takes no statement of a gigabyte.
@@ -48,7 +48,7 @@ pub(super) struct PlannedKey {
     pub(super) new: Option<Arc<Key>>,
     pub(super) version: Option<(VersionRow, UsageRow)>,
     pub(super) value: Option<Document>,
-    pub(super) is_unlocked: bool,
+    pub(super) wakes_watchers: bool,
 }
 
 struct Planner {
@@ -124,7 +124,7 @@ impl Planner {
             Mutation::Record { lock, version } => {
                 let mut record =
                     RecordHead { revision, time, ..old.record().cloned().unwrap_or_default() };
-                planned.is_unlocked = record.lock.is_some() && *lock == LockChange::Clear;
+                planned.wakes_watchers = record.lock.is_some() && *lock == LockChange::Clear;
                 lock.apply(&mut record.lock);
                 if let Some(new) = version {
                     record.latest = Some(self.version(write, new, seen, &mut planned)?);
@@ -133,6 +133,7 @@ impl Planner {
                     .then(|| Head::Record(record.into()))
             }
             Mutation::PutEntry { value, lifetime } => {
+                planned.wakes_watchers = write.address.is_in(Reserved::Mail);
                 let lapses = match lifetime {
                     Lifetime::Forever => None,
                     Lifetime::Lease(length) => Some(self.now + *length),

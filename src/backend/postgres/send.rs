@@ -157,7 +157,7 @@ impl Statement {
                         new_head: key.new.as_ref().map(|new| new.to_row(&write.address)),
                         new_version,
                         counted,
-                        topic: key.is_unlocked.then(|| Topic::of(&write.address).0.to_string()),
+                        topic: key.wakes_watchers.then(|| Topic::of(&write.address).0.to_string()),
                         ..locked(write)
                     }
                 }));

@@ -1,18 +1,23 @@
-//! The three plain entries in which the ledger stores a receipt. One commit writes them all.
+//! The plain entries in which the ledger stores a receipt. One commit writes them all.
 //!
 //! | reserved store | key | value |
 //! |---|---|---|
 //! | receipts | receipt id | the receipt, its store and its number |
 //! | ledger | store, user id, slot, number | receipt id |
 //! | ledger ends | store, user id, slot | the last number |
+//! | ledger dates | store, time, receipt id | receipt id |
+//!
+//! A refund is stored likewise, under its purchase's id and a suffix.
 
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Receipt;
+use super::ledger::Effect;
+use super::{REFUND_SUFFIX, Receipt, ReceiptKind};
 use crate::backend::{Lifetime, Mutation, PlainEntry, Write};
 use crate::error::{Error, ErrorKind, Result};
+use crate::host::Time;
 use crate::players::Player;
 use crate::record::{Address, Reserved, Revision, UserId};
 use crate::value::Document;
@@ -28,6 +33,8 @@ pub(super) struct Stored {
     quantity: u32,
     source: Option<String>,
     payload: Option<Bytes>,
+    kind: ReceiptKind,
+    pub(super) effect: Effect,
 }
 
 /// A receipt's number in one player's ledger.
@@ -65,8 +72,14 @@ impl Place {
 }
 
 impl Stored {
-    pub(super) fn of(receipt: &Receipt, Place { store, player, number }: &Place) -> Self {
+    pub(super) fn of(
+        receipt: &Receipt,
+        Place { store, player, number }: &Place,
+        effect: Effect,
+    ) -> Self {
         Self {
+            kind: receipt.kind,
+            effect,
             store: store.clone(),
             user: player.id().clone(),
             slot: player.slot().map(str::to_owned),
@@ -80,13 +93,31 @@ impl Stored {
 
     /// For a receipt that damage has taken.
     pub(super) fn stand_in(place: &Place) -> Self {
-        Self::of(&Receipt::new("", place.player.clone(), UNKNOWN_PRODUCT), place)
+        Self::of(&Receipt::new("", place.player.clone(), UNKNOWN_PRODUCT), place, Effect::Grant)
     }
 
-    pub(super) fn into_receipt(self, id: &str) -> Receipt {
-        let Self { user, slot, product, quantity, source, payload, .. } = self;
+    /// For an id that was refunded before its receipt came.
+    pub(super) fn early_refund() -> Self {
+        Self { effect: Effect::Void, ..Self::stand_in(&Place::unknown()) }
+    }
+
+    pub(super) fn is_early_refund(&self) -> bool {
+        self.effect == Effect::Void && self.number == Place::unknown().number
+    }
+
+    pub(super) fn into_receipt(self, key: &str) -> Receipt {
+        let id = key.strip_suffix(REFUND_SUFFIX).unwrap_or(key);
+        let Self { kind, user, slot, product, quantity, source, payload, .. } = self;
         let (player, payload) = (player_of(user, slot.as_deref()), payload.map(Document::trusted));
-        Receipt { id: id.to_owned(), player, product, quantity, source, payload }
+        Receipt {
+            id: id.to_owned(),
+            kind: if id == key { kind } else { ReceiptKind::Refund },
+            player,
+            product,
+            quantity,
+            source,
+            payload,
+        }
     }
 
     pub(super) fn place(&self) -> Place {
@@ -111,6 +142,14 @@ pub(super) fn end_address(store: &str, player: &Player) -> Address {
 
 pub(super) fn numbered_address(store: &str, player: &Player, number: u64) -> Address {
     Reserved::Ledger.address(&format!("{}{number:020}", player_key(store, player)))
+}
+
+pub(super) fn dated_prefix(store: &str) -> Address {
+    Reserved::LedgerDates.address(&format!("{store}\0"))
+}
+
+pub(super) fn dated_address(store: &str, time: Time, key: &str) -> Address {
+    Reserved::LedgerDates.address(&format!("{store}\0{:020}\0{key}", time.unix_micros().max(0)))
 }
 
 pub(super) fn damaged(what: impl std::fmt::Display) -> Error {

@@ -5,18 +5,36 @@
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::Receipt;
+use serde::{Deserialize, Serialize};
+
 use super::entries::{
-    Place, Stored, UNKNOWN_PRODUCT, damaged, decode, end_address, numbered_address, player_key,
-    put, user_key,
+    Place, Stored, UNKNOWN_PRODUCT, damaged, decode, end_address, numbered_address, put,
 };
-use crate::backend::{Fetch, PlainEntry, Write};
+use super::{Appends, Receipt};
+use crate::backend::{Fetch, PlainEntry};
 use crate::error::{Error, Result};
 use crate::host::Time;
 use crate::players::Player;
 use crate::record::{Address, GLOBAL_SCOPE, LedgerPosition, Reserved, Revision};
-use crate::store::Paging;
 use crate::store::requests::{Conflicts, Storage};
+
+/// What delivering an entry does. It never changes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Effect {
+    Grant,
+    /// Nothing: it was refunded before it came.
+    Void,
+    /// Takes back the entry with this number.
+    Revoke(u64),
+}
+
+/// What the ledger has under an id.
+pub(super) enum Found {
+    Nothing,
+    /// Only that it is refunded.
+    Refunded(Revision),
+    Entry(Box<Recorded>, Revision),
+}
 
 /// A receipt with its place in the ledger.
 #[derive(Clone, Debug)]
@@ -26,20 +44,27 @@ pub(crate) struct Recorded {
     /// Counts from 1 for each player record.
     pub(crate) number: u64,
     pub(crate) time: Time,
+    pub(crate) effect: Effect,
 }
 
 impl Recorded {
-    /// Fails unless `again`, which has the same id, is the same purchase.
-    fn check_is_for(&self, store: &str, again: &Receipt) -> Result<()> {
-        let first = &self.receipt;
+    pub(super) fn check_has_a_place(&self) -> Result<()> {
         if self.number == Place::unknown().number {
             return Err(damaged(
                 "a salvage has lost whether this id was granted; if it was not, send it under a new id",
             ));
         }
+        Ok(())
+    }
+
+    /// Fails unless `again`, which has the same id, is the same purchase.
+    fn check_is_for(&self, store: &str, again: &Receipt) -> Result<()> {
+        let first = &self.receipt;
+        self.check_has_a_place()?;
         // The slot may differ: a game may send the character that is playing at the time.
         if (&*self.store, first.player.id()) == (store, again.player.id())
-            && [&again.product, UNKNOWN_PRODUCT].contains(&&*first.product)
+            && (first.product == UNKNOWN_PRODUCT
+                || (first.kind, &first.product) == (again.kind, &again.product))
         {
             return Ok(());
         }
@@ -50,25 +75,48 @@ impl Recorded {
         )))
     }
 
+    pub(super) fn place(&self) -> Place {
+        Place {
+            store: self.store.clone(),
+            player: self.receipt.player.clone(),
+            number: self.number,
+        }
+    }
+
+    /// Whether the player's last save has dealt with it.
+    pub(super) async fn is_delivered(&self, storage: &Storage) -> Result<bool> {
+        Ok(saved_position(storage, &self.address()).await?.contains(self.number))
+    }
+
     /// The record that the goods go to.
     pub(crate) fn address(&self) -> Address {
         Address::new(&self.store, GLOBAL_SCOPE, &self.receipt.player.key())
     }
 }
 
-pub(crate) async fn find(storage: &Storage, id: &str) -> Result<Option<Recorded>> {
-    let entry = storage.read_entry(&Reserved::Receipts.address(id)).await?;
-    entry.map(|entry| recorded(id, &entry)).transpose()
+pub(crate) async fn find(storage: &Storage, key: &str) -> Result<Option<Recorded>> {
+    Ok(match look_up(storage, key).await? {
+        Found::Entry(entry, _) => Some(*entry),
+        _ => None,
+    })
 }
 
-fn recorded(id: &str, entry: &PlainEntry) -> Result<Recorded> {
-    let stored: Stored = decode(entry)?;
-    let Place { store, number, .. } = stored.place();
-    Ok(Recorded { receipt: stored.into_receipt(id), store, number, time: entry.time })
+pub(super) async fn look_up(storage: &Storage, key: &str) -> Result<Found> {
+    let Some(entry) = storage.read_entry(&Reserved::Receipts.address(key)).await? else {
+        return Ok(Found::Nothing);
+    };
+    let stored: Stored = decode(&entry)?;
+    if stored.is_early_refund() {
+        return Ok(Found::Refunded(entry.revision));
+    }
+    let (Place { store, number, .. }, effect) = (stored.place(), stored.effect);
+    let recorded =
+        Recorded { receipt: stored.into_receipt(key), store, number, time: entry.time, effect };
+    Ok(Found::Entry(recorded.into(), entry.revision))
 }
 
 /// The receipt that a numbered entry names.
-async fn follow(storage: &Storage, numbered: &PlainEntry) -> Result<Recorded> {
+pub(super) async fn follow(storage: &Storage, numbered: &PlainEntry) -> Result<Recorded> {
     let id: String = decode(numbered)?;
     find(storage, &id).await?.ok_or_else(|| damaged(format_args!("receipt {id:?} is missing")))
 }
@@ -83,56 +131,34 @@ pub(super) async fn end(storage: &Storage, address: &Address) -> Result<(u64, Re
 
 /// Binds the receipt's id to its user and product for good, or finds that this was done.
 pub(super) async fn record(storage: &Storage, store: &str, receipt: &Receipt) -> Result<Recorded> {
-    let address = Reserved::Receipts.address(&receipt.id);
     let mut conflicts = Conflicts::default();
     loop {
-        let entry = storage.read_entry(&address).await?;
-        let (place, mut writes) = match &entry {
-            None => next_place(storage, store, receipt).await?,
-            Some(entry) => {
-                let known = recorded(&receipt.id, entry)?;
+        let append = async |effect, replaces| {
+            let mut appends = Appends::default();
+            let place = appends.add(storage, store, receipt, effect, replaces).await?;
+            Ok::<_, Error>((place, effect, appends.into_writes()?))
+        };
+        let (place, effect, writes) = match look_up(storage, &receipt.id).await? {
+            Found::Nothing => append(Effect::Grant, Revision::ABSENT).await?,
+            Found::Refunded(revision) => append(Effect::Void, revision).await?,
+            Found::Entry(known, revision) => {
                 known.check_is_for(store, receipt)?;
                 if known.receipt.product != UNKNOWN_PRODUCT {
-                    return Ok(known);
+                    return Ok(*known);
                 }
-                (
-                    Place {
-                        store: known.store,
-                        player: known.receipt.player,
-                        number: known.number,
-                    },
-                    Vec::new(),
-                )
+                // A salvage has left only its place.
+                let (place, address) = (known.place(), Reserved::Receipts.address(&receipt.id));
+                let write = put(address, revision, &Stored::of(receipt, &place, Effect::Grant))?;
+                (place, Effect::Grant, vec![write])
             }
         };
-        let revision = entry.map_or(Revision::ABSENT, |entry| entry.revision);
-        writes.insert(0, put(address.clone(), revision, &Stored::of(receipt, &place))?);
         if let Some(applied) = storage.commit(writes).await? {
             let Place { store, player, number } = place;
             let receipt = Receipt { player, ..receipt.clone() };
-            return Ok(Recorded { receipt, store, number, time: applied.time });
+            return Ok(Recorded { receipt, store, number, time: applied.time, effect });
         }
         conflicts.count()?;
     }
-}
-
-/// The place after the last in the player's ledger, and the writes that take it for `receipt`.
-async fn next_place(
-    storage: &Storage,
-    store: &str,
-    receipt: &Receipt,
-) -> Result<(Place, Vec<Write>)> {
-    let end_address = end_address(store, &receipt.player);
-    let (last, revision) = end(storage, &end_address).await?;
-    // After a salvage, the record may have goods whose entries are all gone.
-    let record = Address::new(store, GLOBAL_SCOPE, &receipt.player.key());
-    let number = last.max(saved_position(storage, &record).await?.highest()) + 1;
-    let place = Place { store: store.to_owned(), player: receipt.player.clone(), number };
-    let writes = vec![
-        put(place.address(), Revision::ABSENT, &receipt.id)?,
-        put(end_address, revision, &number)?,
-    ];
-    Ok((place, writes))
 }
 
 /// The player's entries that `position` lacks, oldest first.
@@ -157,28 +183,8 @@ pub(in crate::players) async fn undelivered(
     Ok(entries)
 }
 
-/// The entries for a page of one character, or of all if `player` has no slot, each with its place.
-pub(super) async fn list(
-    storage: &Storage,
-    store: &str,
-    player: &Player,
-    paging: &Paging,
-) -> Result<Vec<(Address, Recorded)>> {
-    let prefix = if player.slot().is_some() {
-        player_key(store, player)
-    } else {
-        user_key(store, player.id())
-    };
-    let scan = paging.scan(Reserved::Ledger.address(&prefix).as_str())?;
-    let read = |(address, numbered): (Address, PlainEntry)| async move {
-        Ok((address, follow(storage, &numbered).await?))
-    };
-    in_order(storage.query(|backend| backend.scan_entries(&scan)).await?.into_iter().map(read))
-        .await
-}
-
 /// Makes `reads` side by side, so that on a remote backend they share round trips.
-async fn in_order<T, Read: Future<Output = Result<T>>>(
+pub(super) async fn in_order<T, Read: Future<Output = Result<T>>>(
     reads: impl Iterator<Item = Read>,
 ) -> Result<Vec<T>> {
     const AT_ONCE: usize = 128;

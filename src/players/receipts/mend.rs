@@ -1,6 +1,6 @@
 //! Makes the ledger agree with itself again after a salvage has lost some of its entries.
 //!
-//! A receipt is in three entries, and any of them may be gone. What matters is that no number is
+//! A receipt is in several entries, and any of them may be gone. What matters is that no number is
 //! given out twice, and that no id is forgotten. A lost receipt gets a stand-in, which the
 //! shop's next attempt fills in.
 
@@ -20,8 +20,10 @@ const PAGE: usize = 1024;
 pub(crate) async fn mend_ledger(storage: &Storage, lost: &[Address]) -> Result<()> {
     let mut receipts = Entries::of(Reserved::Receipts);
     while let Some((address, entry)) = receipts.next(storage).await? {
-        let place = decode::<Stored>(&entry)?.place();
-        put_if_absent(storage, place.address(), &address.key()).await?;
+        let stored: Stored = decode(&entry)?;
+        if !stored.is_early_refund() {
+            put_if_absent(storage, stored.place().address(), &address.key()).await?;
+        }
     }
     let mut numbered = Entries::of(Reserved::Ledger);
     while let Some((address, entry)) = numbered.next(storage).await? {
@@ -58,8 +60,7 @@ struct Entries {
 
 impl Entries {
     fn of(store: Reserved) -> Self {
-        let prefix = store.address("").as_str().to_owned();
-        Self { scan: Scan { prefix, after: None, limit: PAGE }, page: Vec::new().into_iter() }
+        Self { scan: Scan::of(store, PAGE), page: Vec::new().into_iter() }
     }
 
     async fn next(&mut self, storage: &Storage) -> Result<Option<(Address, PlainEntry)>> {

@@ -1,19 +1,31 @@
-//! Purchases: each is recorded in the ledger first, and then delivered exactly once.
+//! Purchases, gifts and refunds: each is recorded in the ledger first, and then delivered exactly once.
 
+mod append;
 mod entries;
+mod gift;
 pub(crate) mod ledger;
+mod listing;
 pub(crate) mod mend;
 mod receipt;
+mod refund;
 
-pub use receipt::{Granted, NotProcessedYet, Purchase, Receipt};
+use std::sync::Arc;
+
+pub(super) use append::Appends;
+pub use gift::Gift;
+pub(crate) use receipt::REFUND_SUFFIX;
+pub use receipt::{Granted, NotProcessedYet, Purchase, Receipt, ReceiptKind};
+pub use refund::Refunded;
 
 use self::ledger::Recorded;
 use super::roster::Roster;
 use super::session::{Load, SessionState};
 use super::{Player, Players};
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::requests::{Class, Keys, Storage, Ticket};
-use crate::store::{Page, Paging, Pending};
+use crate::record::{Address, GLOBAL_SCOPE};
+use crate::store::Pending;
+use crate::store::locks::alert_holder;
+use crate::store::requests::{Class, Client, Storage, Ticket};
 
 impl Players {
     /// Records `receipt`, runs its product's handler in the player's session, and saves. However
@@ -25,16 +37,7 @@ impl Players {
     /// [`NotProcessedYet`] says why, and whether the receipt will be delivered without more ado.
     pub fn process_receipt(&self, receipt: Receipt) -> Pending<Granted, NotProcessedYet> {
         let roster = self.roster.clone();
-        let queue = || {
-            receipt.check(&roster.client.limits)?;
-            receipt.player.address_in(&self.store)?;
-            Ticket::take(
-                &roster.client,
-                [entries::end_address(&roster.store, &receipt.player)].into(),
-                Class::Normal,
-            )
-        };
-        let ticket = match queue() {
+        let ticket = match self.queue_for(&receipt) {
             Ok(ticket) => ticket,
             Err(error) => return Pending::failed(error),
         };
@@ -46,46 +49,32 @@ impl Players {
 
             let Err(reason) = deliver(&roster, &entry).await else { return Ok(Granted) };
             // An earlier session, or another server's, may have delivered it.
-            match purchase(&Storage::new(roster.client.clone(), Class::Normal), entry).await {
-                Ok(Purchase { granted: true, .. }) => Ok(Granted),
-                _ => Err(NotProcessedYet { reason: named(reason), recorded: true }),
+            let storage = Storage::new(roster.client.clone(), Class::Normal);
+            if entry.is_delivered(&storage).await == Ok(true) {
+                return Ok(Granted);
             }
+            if reason.kind() == ErrorKind::NotLoaded {
+                alert(&roster.client, &roster.store, &entry.receipt.player).await;
+            }
+            Err(NotProcessedYet { reason: named(reason), recorded: true })
         })
     }
 
-    /// Looks a receipt up by its id, among this store's players.
-    pub fn purchase(&self, id: &str) -> Pending<Option<Purchase>> {
-        let (roster, id) = (self.roster.clone(), id.to_owned());
-        self.roster.client.request(Keys::new(), Class::Normal, |turn| async move {
-            match ledger::find(&turn, &id).await?.filter(|entry| entry.store == roster.store) {
-                Some(entry) => purchase(&turn, entry).await.map(Some),
-                None => Ok(None),
-            }
-        })
-    }
-
-    /// A player's purchases, oldest first. Without a slot, those of the main record are followed
-    /// by those of each character.
-    pub fn purchases(&self, player: impl Into<Player>, paging: Paging) -> Pending<Page<Purchase>> {
-        let (roster, player) = (self.roster.clone(), player.into());
-        if let Err(error) = player.address_in(&self.store) {
-            return Pending::failed(error);
-        }
-        self.roster.client.request(Keys::new(), Class::Normal, |turn| async move {
-            let mut purchases = Vec::new();
-            for (place, entry) in ledger::list(&turn, &roster.store, &player, &paging).await? {
-                purchases.push((place, purchase(&turn, entry).await?));
-            }
-            Ok(paging
-                .page(purchases, |(place, _)| place.as_str().to_owned())
-                .map(|(_, purchase)| purchase))
-        })
+    /// Checks `receipt`, and takes a place among those for its player.
+    fn queue_for(&self, receipt: &Receipt) -> Result<Ticket> {
+        let Roster { client, store, .. } = &*self.roster;
+        receipt.check(&client.limits)?;
+        Ticket::take(client, [entries::end_address(store, &receipt.player)].into(), Class::Normal)
     }
 }
 
-async fn purchase(storage: &Storage, entry: Recorded) -> Result<Purchase> {
-    let granted = ledger::saved_position(storage, &entry.address()).await?.contains(entry.number);
-    Ok(Purchase { receipt: entry.receipt, recorded: entry.time, granted })
+/// Has the player's session, on whichever server, deliver what has just been recorded. A session that
+/// takes its lock after this look finds it when it loads.
+pub(super) async fn alert(client: &Arc<Client>, store: &str, player: &Player) {
+    let address = Address::new(store, GLOBAL_SCOPE, &player.key());
+    if let Err(error) = alert_holder(&Storage::new(client.clone(), Class::Normal), &address).await {
+        tracing::warn!(%error, %address, "what was recorded may have to wait for the player's next load");
+    }
 }
 
 /// Delivers through the player's session on this server.
@@ -97,7 +86,8 @@ async fn deliver(roster: &Roster, entry: &Recorded) -> Result<()> {
         let status = session.status();
         (!status.frozen, matches!(status.load, Load::Done), matches!(status.load, Load::Running))
     };
-    let sessions = roster.sessions_of(&entry.receipt.player).into_iter();
+    let sessions =
+        roster.sessions_of(&entry.address()).into_iter().filter(|session| session.player.is_user());
     let session =
         sessions.max_by_key(|session| promise(session)).filter(|session| !session.status().frozen);
     let session = session

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Error, Result};
 use crate::host::Time;
 use crate::players::Player;
@@ -9,12 +11,30 @@ use crate::value::{Document, Limits};
 
 const MAX_PAYLOAD_BYTES: usize = 64 << 10;
 
+/// Sets a refund's key in the ledger apart from its purchase's. No id has a NUL.
+pub(crate) const REFUND_SUFFIX: &str = "\0refund";
+
+/// What an entry of the ledger is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum ReceiptKind {
+    /// From [`process_receipt`](crate::Players::process_receipt).
+    #[default]
+    Purchase,
+    /// From [`send_gift`](crate::Players::send_gift).
+    Gift,
+    /// From [`refund`](crate::Players::refund).
+    Refund,
+}
+
 /// A shop's word that a player has paid for something.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Receipt {
     /// Unique in the whole vault, for good. With several shops, put the shop's name in it.
     pub id: String,
+    /// Whether it is for a purchase, a gift or a refund. A refund has the id of what it revokes.
+    pub kind: ReceiptKind,
     /// Who gets the goods: a user's main record, or one character.
     pub player: Player,
     /// Picks the handler.
@@ -36,6 +56,7 @@ impl Receipt {
     ) -> Self {
         Self {
             id: id.into(),
+            kind: ReceiptKind::Purchase,
             player: player.into(),
             product: product.into(),
             quantity: 1,
@@ -62,7 +83,16 @@ impl Receipt {
         Self { payload: Some(payload), ..self }
     }
 
-    pub(super) fn check(&self, limits: &Limits) -> Result<()> {
+    pub(in crate::players) fn ledger_key(&self) -> String {
+        [self.id.as_str(), if self.kind == ReceiptKind::Refund { REFUND_SUFFIX } else { "" }]
+            .concat()
+    }
+
+    pub(in crate::players) fn check(&self, limits: &Limits) -> Result<()> {
+        if self.kind == ReceiptKind::Refund {
+            return Err(Error::invalid("a refund is made with `refund`"));
+        }
+        self.player.check(limits)?;
         limits.check_name("the receipt id", &self.id)?;
         limits.check_name("the product", &self.product)?;
         self.source.iter().try_for_each(|source| limits.check_name("the source", source))?;
@@ -116,6 +146,8 @@ pub struct Purchase {
     pub receipt: Receipt,
     /// When it was recorded.
     pub recorded: Time,
-    /// Whether the player's last save has its goods.
+    /// Whether the player's last save has dealt with it. That gives no goods if it was refunded first.
     pub granted: bool,
+    /// Whether it has been refunded, or is itself a refund.
+    pub refunded: bool,
 }

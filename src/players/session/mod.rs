@@ -1,18 +1,25 @@
 //! One player's stay on this server.
 
 mod deliver;
+mod feed;
+mod handover;
 mod load;
 mod save;
 mod state;
+mod trade;
 
 use std::sync::Arc;
 
+pub use feed::Feed;
+pub use handover::WhenLocked;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use state::SessionId;
 pub(super) use state::{Load, SessionState};
+pub use trade::Trade;
 
 use super::roster::Roster;
+use super::transaction::Outbox;
 use super::{Player, Transaction};
 use crate::error::{Error, Result};
 use crate::record::Address;
@@ -39,8 +46,13 @@ impl Drop for LeaveOnDrop {
 }
 
 impl Session {
-    pub(super) fn start(roster: &Arc<Roster>, address: Result<Address>, player: Player) -> Self {
-        Self(Arc::new(LeaveOnDrop(SessionState::start(roster, address, player))))
+    pub(super) fn start(
+        roster: &Arc<Roster>,
+        address: Result<Address>,
+        player: Player,
+        when_locked: WhenLocked,
+    ) -> Self {
+        Self(Arc::new(LeaveOnDrop(SessionState::start(roster, address, player, when_locked))))
     }
 
     fn state(&self) -> &Arc<SessionState> {
@@ -95,6 +107,18 @@ impl Session {
         self.state().when(SessionState::load_outcome)
     }
 
+    /// Loads again after a failed load, and waits for that. The default data is dropped, with what was
+    /// changed in it, and [`has_loaded`](Self::has_loaded) is false meanwhile. In any other state it is
+    /// [`loaded`](Self::loaded).
+    pub fn retry_load(&self) -> Pending<()> {
+        self.state().retry_load().map_or_else(Pending::failed, |()| self.loaded())
+    }
+
+    /// A new feed of this session's data, for one client.
+    pub fn feed(&self) -> Feed {
+        Feed::new(self.state())
+    }
+
     /// As [`Transaction::get`]. The path `""` gives the whole record.
     pub fn get<T: DeserializeOwned>(&self, path: impl PathTo<T>) -> Result<Option<T>> {
         let (state, path) = (self.state(), path.as_ref());
@@ -144,7 +168,19 @@ impl Session {
         body: impl FnOnce(&mut Transaction<'_>) -> Result<R, E>,
     ) -> Result<R, E> {
         let state = self.state();
-        state.change(|data| Transaction::run(&mut data.tree, &state.address, "the callback", body))
+        state.change(|data| {
+            let (mut gifts, client) = (Vec::new(), &*state.roster.client);
+            let may_send = matches!(state.status().load, Load::Done)
+                && data.open_trades < trade::MAX_OPEN_TRADES;
+            let outbox = may_send.then_some(Outbox { client, gifts: &mut gifts });
+            let output =
+                Transaction::run(&mut data.tree, &state.address, outbox, "the callback", body)?;
+            if !gifts.is_empty() {
+                // Failures reach the game as events.
+                drop(trade::begin(vec![(state, data, gifts)], None, |_| ()));
+            }
+            Ok(output)
+        })
     }
 
     /// Saves now. When it succeeds, every change made before this call is durable.

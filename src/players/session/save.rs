@@ -32,16 +32,27 @@ pub(super) struct Hold {
 }
 
 /// The data at one moment, as a version to write.
-struct Snapshot {
-    version: NewVersion,
-    covers: Covered,
+pub(super) struct Snapshot {
+    pub(super) version: NewVersion,
+    pub(super) covers: Covered,
+}
+
+/// What an attempt to save came to.
+#[derive(PartialEq)]
+enum Progress {
+    Saved,
+    /// A trade that is further back in the key's queue has to go first.
+    BehindATrade,
 }
 
 /// What is durable once a snapshot is.
-struct Covered {
+#[derive(Clone)]
+pub(super) struct Covered {
     changes: u64,
     ledger: LedgerPosition,
-    receipts: usize,
+    /// Counted from the session's start.
+    entries: usize,
+    is_migration: bool,
 }
 
 impl FailureListener for SessionState {
@@ -140,27 +151,35 @@ impl SessionState {
 
     /// Makes the data durable. With `Cause::Leave` it also unlocks. A lost lock ends the session.
     pub(super) async fn save(self: &Arc<Self>, turn: &mut Turn, cause: Cause) -> Result<()> {
-        let Some(mut hold) = self.hold.lock().clone() else {
-            return self
-                .require_loaded()
-                .and_then(|()| self.status().end.clone().unwrap_or(Ok(())));
-        };
-        if cause != Cause::Leave && !self.has_unsaved_changes() {
-            return self.require_loaded();
+        let wanted = self.changes.load(Ordering::Acquire);
+        loop {
+            let Some(mut hold) = self.hold.lock().clone() else {
+                return self
+                    .require_loaded()
+                    .and_then(|()| self.status().end.clone().unwrap_or(Ok(())));
+            };
+            if cause != Cause::Leave && self.saved_changes.load(Ordering::Acquire) >= wanted {
+                return self.require_loaded();
+            }
+            turn.listener = Some(self.clone());
+            let outcome =
+                self.write(turn, &mut hold, cause).await.map_err(|error| self.named(error));
+            let has_left = cause == Cause::Leave && outcome == Ok(Progress::Saved);
+            *self.hold.lock() = Some(hold).filter(|_| !has_left);
+            match outcome {
+                Ok(Progress::Saved) => return Ok(()),
+                Ok(Progress::BehindATrade) => turn.step_aside(async {}).await?,
+                Err(lost) if lost.kind() == ErrorKind::LockLost => {
+                    self.status.send_modify(|status| status.save_error = Some(lost.clone()));
+                    self.between_transactions(|| self.end(Err(lost.clone()))).await;
+                    return Err(lost);
+                }
+                Err(error) => return Err(error),
+            }
         }
-        turn.listener = Some(self.clone());
-        let outcome = self.write(turn, &mut hold, cause).await.map_err(|error| self.named(error));
-        *self.hold.lock() = Some(hold).filter(|_| cause != Cause::Leave || outcome.is_err());
-        if let Err(lost) = &outcome
-            && lost.kind() == ErrorKind::LockLost
-        {
-            self.status.send_modify(|status| status.save_error = Some(lost.clone()));
-            self.between_transactions(|| self.end(Err(lost.clone()))).await;
-        }
-        outcome
     }
 
-    async fn write(&self, turn: &Turn, hold: &mut Hold, cause: Cause) -> Result<()> {
+    async fn write(&self, turn: &Turn, hold: &mut Hold, cause: Cause) -> Result<Progress> {
         let then = if cause == Cause::Leave { LockChange::Clear } else { LockChange::Keep };
         let access = Access::Holder { id: hold.lock, then };
         let mut conflicts = Conflicts::default();
@@ -171,8 +190,14 @@ impl SessionState {
                 Some(revision) => revision,
                 None => Box::pin(access.read(turn, &self.address, Fetch::InfoOnly)).await?.revision,
             };
-            let snapshot = || self.with_data(|data| self.snapshot(data, hold, cause, can_splice));
-            let snapshot = self.between_transactions(snapshot).await.ok().flatten();
+            let snapshot = |data: &mut Data| {
+                (data.open_trades == 0).then(|| self.snapshot(data, hold, cause, can_splice))
+            };
+            let Some(snapshot) =
+                self.between_transactions(|| self.with_data(snapshot)).await.unwrap_or(Some(None))
+            else {
+                return Ok(Progress::BehindATrade);
+            };
             let (version, covers) =
                 snapshot.map(|Snapshot { version, covers }| (version.into(), covers)).unzip();
             match turn.commit(vec![access.write(&self.address, Some(revision), version)]).await {
@@ -182,7 +207,7 @@ impl SessionState {
                     if let Some((covers, version)) = covers.zip(applied.versions.first()) {
                         self.note_durable(hold, covers, *version).await;
                     }
-                    return Ok(());
+                    return Ok(Progress::Saved);
                 }
                 Ok(None) => conflicts.count()?,
                 // The stored value is damaged, and the whole value replaces it.
@@ -208,30 +233,47 @@ impl SessionState {
         } else {
             Content::Full(data.tree.document())
         };
-        let receipts = data.unsaved_receipts.len();
-        let causes =
-            if receipts > 0 { Causes::from(cause) | Cause::Purchase } else { cause.into() };
+        let mut snapshot = self.snapshot_as(content, data, cause);
+        snapshot.version.annotations.user_ids = hold.new_user_ids.clone();
+        Some(snapshot)
+    }
+
+    pub(super) fn snapshot_as(&self, content: Content, data: &Data, cause: Cause) -> Snapshot {
+        let also =
+            [(Cause::Purchase, !data.unsaved.is_empty()), (Cause::Migration, data.is_migrated)];
+        let causes = also
+            .into_iter()
+            .filter(|(_, holds)| *holds)
+            .fold(Causes::from(cause), |causes, (also, _)| causes | also);
         let annotations = Annotations {
             ledger: Some(data.ledger.clone()),
-            user_ids: hold.new_user_ids.clone(),
+            schema: Some(self.roster.schema()),
             ..Annotations::caused_by(causes)
         };
         let covers = Covered {
             changes: self.changes.load(Ordering::Acquire),
             ledger: data.ledger.clone(),
-            receipts,
+            entries: if data.unsaved.is_empty() {
+                0
+            } else {
+                data.saved_count + data.unsaved.len()
+            },
+            is_migration: data.is_migrated,
         };
-        Some(Snapshot { version: NewVersion { content, annotations }, covers })
+        Snapshot { version: NewVersion { content, annotations }, covers }
     }
 
-    async fn note_durable(&self, hold: &mut Hold, covers: Covered, version: u64) {
+    pub(super) async fn note_durable(&self, hold: &mut Hold, covers: Covered, version: u64) {
         (hold.saved_ledger, hold.new_user_ids) = (covers.ledger, None);
         self.saved_version.store(version, Ordering::Release);
         self.saved_changes.store(covers.changes, Ordering::Release);
         let mut delivered = Vec::new();
-        if covers.receipts > 0 {
-            let take =
-                |data: &mut Data| delivered.extend(data.unsaved_receipts.drain(..covers.receipts));
+        if covers.entries > 0 || covers.is_migration {
+            let take = |data: &mut Data| {
+                let count = covers.entries.saturating_sub(data.saved_count);
+                delivered.extend(data.unsaved.drain(..count).filter_map(|entry| entry.delivered));
+                (data.saved_count, data.is_migrated) = (data.saved_count + count, false);
+            };
             let _ = self.between_transactions(|| self.with_data(take)).await;
         }
         let delivered =

@@ -8,6 +8,8 @@ use std::time::Duration;
 use parking_lot::{Mutex, ReentrantMutex};
 use tokio::sync::watch;
 
+use super::WhenLocked;
+use super::feed::Feeds;
 use super::save::Hold;
 use crate::error::{Error, ErrorKind, Result};
 use crate::players::roster::Roster;
@@ -35,7 +37,11 @@ pub(in crate::players) struct SessionState {
     /// A random number that picks this session's autosave tick.
     pub(in crate::players) stagger: u32,
     pub(super) roster: Arc<Roster>,
-    pub(super) address: Address,
+    pub(in crate::players) address: Address,
+    /// Why the player has no address, in which case that is only for messages.
+    pub(super) bad_name: Option<Error>,
+    pub(super) when_locked: WhenLocked,
+    pub(super) feeds: Feeds,
     pub(super) status: watch::Sender<Status>,
     /// Reentrant, so that using the session inside its own callback is an error and not a deadlock.
     /// It is never held across I/O.
@@ -55,6 +61,8 @@ pub(in crate::players) struct Status {
     pub(in crate::players) load: Load,
     /// Changes are refused. This is set before the final snapshot is taken.
     pub(in crate::players) frozen: bool,
+    /// Another session has asked for the key.
+    pub(super) is_wanted: bool,
     pub(super) save_error: Option<Error>,
     pub(super) end: Option<Result<()>>,
 }
@@ -69,15 +77,39 @@ pub(in crate::players) enum Load {
 
 pub(super) struct Data {
     pub(super) tree: Tree,
-    /// The purchases whose goods are in `tree`.
+    /// The ledger's entries that are in `tree`.
     pub(super) ledger: LedgerPosition,
-    /// Those of them that are not durable yet, oldest first.
-    pub(super) unsaved_receipts: Vec<Receipt>,
+    /// Those of them that are not durable yet, oldest first, and how many became so before them.
+    pub(super) unsaved: Vec<Taken>,
+    pub(super) saved_count: usize,
+    /// Whether a migration has yet to be saved.
+    pub(super) is_migrated: bool,
+    /// Trades that are in `tree` and not durable. No save may take a snapshot while there are any.
+    pub(super) open_trades: usize,
+}
+
+/// An entry of the ledger that a session has dealt with.
+pub(super) struct Taken {
+    pub(super) key: String,
+    /// `None` if a refund has cancelled it, so that no handler ran.
+    pub(super) delivered: Option<Receipt>,
 }
 
 impl Data {
     pub(super) fn new(tree: Tree, ledger: LedgerPosition) -> Self {
-        Self { tree, ledger, unsaved_receipts: Vec::new() }
+        Self {
+            tree,
+            ledger,
+            unsaved: Vec::new(),
+            saved_count: 0,
+            is_migrated: false,
+            open_trades: 0,
+        }
+    }
+
+    pub(super) fn take(&mut self, number: u64, entry: Taken) {
+        self.ledger.insert(number);
+        self.unsaved.push(entry);
     }
 }
 
@@ -86,11 +118,12 @@ impl SessionState {
         roster: &Arc<Roster>,
         address: Result<Address>,
         player: Player,
+        when_locked: WhenLocked,
     ) -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let (address, refusal) = match address {
+        let (address, bad_name) = match address {
             Ok(address) => (address, None),
-            // This address only ever appears in messages.
+
             Err(error) => (Address::new(&roster.store, GLOBAL_SCOPE, "User_?"), Some(error)),
         };
         let state = Arc::new(Self {
@@ -99,6 +132,9 @@ impl SessionState {
             stagger: roster.client.host.random.number(),
             roster: roster.clone(),
             address,
+            bad_name,
+            when_locked,
+            feeds: Feeds::default(),
             status: watch::Sender::default(),
             data: ReentrantMutex::default(),
             hold: Mutex::default(),
@@ -109,9 +145,7 @@ impl SessionState {
         });
         // Before the load is queued, so that a shutdown either sees the session or refuses it.
         roster.add(&state);
-        if let Err(error) = refusal.map_or_else(|| state.queue_load(), Err) {
-            state.fall_back_to_defaults(error);
-        }
+        state.queue_load();
         state
     }
 
@@ -215,16 +249,24 @@ impl SessionState {
             if self.status().frozen {
                 return Err(self.closed().into());
             }
-            let receipts = data.unsaved_receipts.len();
+            let taken = data.unsaved.len();
             let outcome = transaction(data);
-            let delivered = data.unsaved_receipts.len() > receipts;
-            let changes = data.tree.commit();
-            if changes.len() > 0 || delivered {
-                self.changes.fetch_add(1, Ordering::AcqRel);
-                self.emit(changes.map(EventKind::Changed));
-            }
+            self.announce_changes(data, data.unsaved.len() > taken);
             outcome
         })?
+    }
+
+    /// Makes a transaction final. `must_save` is for one that matters even if it changed no path.
+    pub(super) fn announce_changes(&self, data: &mut Data, must_save: bool) {
+        let exact = data.tree.exact_changes();
+        if !exact.is_empty() {
+            self.feeds.tell(&exact);
+        }
+        let changes = data.tree.commit();
+        if changes.len() > 0 || must_save {
+            self.changes.fetch_add(1, Ordering::AcqRel);
+            self.emit(changes.map(EventKind::Changed));
+        }
     }
 
     pub(super) fn closed(&self) -> Error {
@@ -267,15 +309,19 @@ impl SessionState {
     }
 
     fn unsaved(&self, error: &Error) -> Option<Unsaved> {
-        let describe = |data: &mut Data| Unsaved {
-            store: self.roster.store.clone(),
-            key: self.player.key(),
-            value: data.tree.document(),
-            base_version: self.saved_version.load(Ordering::Acquire),
-            delivered: data.unsaved_receipts.iter().map(|receipt| receipt.id.clone()).collect(),
-            error: error.clone(),
+        // One side of a trade must not be imported without the others.
+        let describe = |data: &mut Data| {
+            (data.open_trades == 0).then(|| Unsaved {
+                schema: self.roster.schema(),
+                store: self.roster.store.clone(),
+                key: self.player.key(),
+                value: data.tree.document(),
+                base_version: self.saved_version.load(Ordering::Acquire),
+                delivered: data.unsaved.iter().map(|entry| entry.key.clone()).collect(),
+                error: error.clone(),
+            })
         };
-        self.has_unsaved_changes().then(|| self.with_data(describe).ok()).flatten()
+        self.has_unsaved_changes().then(|| self.with_data(describe).ok()?).flatten()
     }
 
     /// Ends the session once the vault has stopped, and returns what it could not save: the data,
@@ -293,11 +339,16 @@ impl SessionState {
             .as_ref()
             .map(|error| format!(" ({error})"))
             .unwrap_or_default();
+        let is_trading = self.with_data(|data| data.open_trades > 0).unwrap_or(false);
         self.end(Err(self.refusal(
             ErrorKind::Closed,
             &format!("the shutdown deadline came before the final save{cause}"),
         )));
         let error = self.status().end.clone()?.err()?;
-        self.unsaved(&error).map(Ok)
+        if is_trading {
+            Some(Err(error.about("a trade was not saved")))
+        } else {
+            self.unsaved(&error).map(Ok)
+        }
     }
 }

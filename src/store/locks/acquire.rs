@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 
-use super::{Access, Lease, live_lock, locked_by};
-use crate::backend::{Fetch, Mutation, Version, Write};
+use super::{Access, Lease, Letter, heard, live_lock, locked_by, mailbox};
+use crate::backend::{Fetch, Mutation, Version, Watched, Write};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Address, Lock, LockChange, LockCondition, LockId, Revision};
 use crate::store::requests::{Backoff, Class, Client, Conflicts, Retry, Turn, first_of};
@@ -28,6 +28,7 @@ pub struct LockOptions {
     wait: Option<Duration>,
     pub(super) expiry: Option<Duration>,
     force: bool,
+    asks_the_holder: bool,
 }
 
 impl LockOptions {
@@ -47,6 +48,11 @@ impl LockOptions {
     pub fn force(self) -> Self {
         Self { force: true, ..self }
     }
+
+    /// Sends each holder a request to let go.
+    pub(crate) fn asking_the_holder(self) -> Self {
+        Self { asks_the_holder: true, ..self }
+    }
 }
 
 pub(crate) struct Acquired<T> {
@@ -63,7 +69,7 @@ pub(crate) async fn acquire<T: Send + 'static>(
     turn: &mut Turn,
     address: &Address,
     options: LockOptions,
-    accept: impl Fn(Option<Version>) -> Result<T> + Clone + Send + 'static,
+    accept: impl Fn(Option<Version>) -> Result<T> + Clone + Send + Sync + 'static,
     given_up: impl Future<Output = ()>,
 ) -> Result<Acquired<T>> {
     let client = turn.client.clone();
@@ -72,6 +78,11 @@ pub(crate) async fn acquire<T: Send + 'static>(
         host.clock.after(options.wait.unwrap_or(lease.expiry.saturating_add(WAIT_PAST_LEASE)));
     let given_up = first_of(given_up, client.closing()).shared();
     let (mut polling, mut conflicts) = (Backoff::new(POLLING), Conflicts::default());
+    let mut asked = None;
+    let check = move |latest| {
+        let accept = accept.clone();
+        executor.callback("checking the stored value", move || accept(latest))
+    };
     loop {
         if given_up.clone().now_or_never().is_some() {
             return Err(Error::new(
@@ -88,11 +99,23 @@ pub(crate) async fn acquire<T: Send + 'static>(
                 return Err(locked_by(held));
             }
             let due = looked.saturating_add(polling.next_delay(&host.random)).min(patience_ends);
-            let released = async {
-                if backend.watch(address, held.id).await.is_err() {
-                    std::future::pending().await
+            if options.asks_the_holder && asked.replace(held.id) != Some(held.id) {
+                // Nobody is sent away for a record that this server is too old to load.
+                if let Err(error) = check(state.latest.clone()).await?
+                    && error.kind() == ErrorKind::Incompatible
+                {
+                    return Err(error);
                 }
-            };
+                mailbox::send(
+                    turn,
+                    held,
+                    address,
+                    &Letter::Release { lock: held.id, to: lease.holder.clone() },
+                )
+                .await?;
+            }
+            let release = Watched::Release(address.clone(), held.id);
+            let released = heard(&**backend, &release);
             let pause = first_of(host.clock.sleep_until(due), first_of(given_up.clone(), released));
             // A holder in this same vault needs the key's queue in order to let go.
             if held.lease == lease.id {
@@ -103,9 +126,7 @@ pub(crate) async fn acquire<T: Send + 'static>(
             continue;
         }
 
-        let accept = accept.clone();
-        let accepted =
-            executor.callback("checking the stored value", move || accept(state.latest)).await??;
+        let accepted = check(state.latest).await??;
         Lease::ensure(turn).await?;
         let since = host.clock.uptime();
         let deadline = options.expiry.map(|expiry| backend.now() + expiry);

@@ -57,7 +57,10 @@ impl Lease {
             let renewal = renew(client).await;
             drop(writing);
             match renewal {
-                Ok(sent) => client.executor.spawn_background(keep_renewing(client.clone(), sent)),
+                Ok(sent) => {
+                    client.executor.spawn_background(keep_renewing(client.clone(), sent));
+                    client.executor.spawn_background(super::mailbox::keep_reading(client.clone()));
+                }
                 Err(error) => storage.pause_after(error, &mut backoff).await?,
             }
         }

@@ -2,17 +2,19 @@
 
 mod acquire;
 mod lease;
+mod mailbox;
 mod session_lock;
 
 pub use acquire::LockOptions;
 pub(crate) use acquire::{Acquired, acquire, release_soon};
 pub(crate) use lease::Lease;
+pub(crate) use mailbox::{Letter, Mailbox, Recipient, alert_holder};
 pub use session_lock::SessionLock;
 
 use super::Store;
 pub(crate) use super::access::Access;
 use super::requests::{Pending, Storage};
-use crate::backend::{Fetch, RecordState};
+use crate::backend::{Backend, Fetch, RecordState, Watched};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Time;
 use crate::record::Lock;
@@ -52,6 +54,13 @@ pub(super) async fn live_lock<'a>(
     let is_live =
         lock.lease == client.lease.id || storage.read_entry(&lock.lease.address()).await?.is_some();
     Ok(is_live.then_some(lock))
+}
+
+/// Never completes if the watch fails, as the caller polls too.
+async fn heard(backend: &dyn Backend, watched: &Watched) {
+    if backend.watch(watched).await.is_err() {
+        std::future::pending().await
+    }
 }
 
 pub(super) fn locked_by(lock: &Lock) -> Error {

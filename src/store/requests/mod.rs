@@ -28,7 +28,7 @@ use std::sync::Arc;
 use tokio::sync::watch;
 
 use self::commit_ids::CommitIds;
-use super::locks::Lease;
+use super::locks::{Lease, Mailbox};
 use crate::backend::Backend;
 use crate::error::{Error, Result};
 use crate::host::Host;
@@ -43,6 +43,7 @@ pub(crate) struct Client {
     pub(crate) executor: Executor,
     pub(crate) queues: Queues,
     pub(crate) lease: Lease,
+    pub(crate) mailbox: Mailbox,
     rate_limit: Option<RateLimit>,
     commit_ids: CommitIds,
     closing: watch::Sender<bool>,
@@ -74,6 +75,7 @@ impl Client {
             executor,
             queues,
             lease,
+            mailbox: Mailbox::default(),
             rate_limit,
             commit_ids,
             closing,

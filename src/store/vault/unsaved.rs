@@ -21,6 +21,8 @@ pub struct Unsaved {
     pub key: String,
     /// The whole value.
     pub value: Document,
+    /// The schema number of `value`.
+    pub schema: u32,
     /// The session's last save, or 0 if the key had none. Importing goes back to that version's
     /// purchases, so that any granted since then are delivered again.
     pub base_version: u64,

@@ -13,7 +13,7 @@ use super::document::Document;
 use super::limits::Limits;
 use super::patch::{Change, Patch};
 use super::path::{Path, Segment, Segments, at_path, least_size};
-use super::token::Shape;
+use super::token::{Key, Shape};
 use crate::error::{Error, ErrorKind, Result};
 
 pub(crate) struct Tree {
@@ -23,11 +23,14 @@ pub(crate) struct Tree {
     journal: Vec<Entry>,
     /// The child positions that lead to each journal entry's container, end to end.
     routes: Vec<usize>,
+    /// Whether the journal also has each change in its exact form.
+    spells_out: bool,
 }
 
-#[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only sessions read the journal"))]
 struct Entry {
     change: Change,
+    #[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only sessions spell out"))]
+    exact: Option<Box<Change>>,
     route_start: usize,
     undo: Edit,
 }
@@ -51,7 +54,7 @@ enum Intent<'a> {
 impl Tree {
     pub(crate) fn new(document: &Document, limits: Limits) -> Self {
         let holder = Container::around(Node::Raw(document.bytes().clone()));
-        Self { holder, limits, journal: Vec::new(), routes: Vec::new() }
+        Self { holder, limits, journal: Vec::new(), routes: Vec::new(), spells_out: false }
     }
 
     pub(crate) fn document(&self) -> Document {
@@ -64,6 +67,11 @@ impl Tree {
 
     pub(crate) fn set(&mut self, path: &str, value: &Document) -> Result<()> {
         self.change(path, Intent::Set(value))
+    }
+
+    /// As `set`, but in an array it moves the later elements up.
+    pub(crate) fn add(&mut self, path: &str, value: &Document) -> Result<()> {
+        self.change(path, Intent::Add(value))
     }
 
     /// Returns whether there was anything to remove.
@@ -82,6 +90,49 @@ impl Tree {
             };
             self.change(change.path.as_str(), intent)
         })
+    }
+
+    /// Takes back every change since `savepoint`.
+    pub(crate) fn roll_back(&mut self, savepoint: usize) {
+        for entry in self.journal.drain(savepoint..).rev() {
+            self.holder.edit(&self.routes[entry.route_start..], entry.undo);
+            self.routes.truncate(entry.route_start);
+        }
+    }
+
+    /// Makes the journal's changes final and returns them.
+    pub(crate) fn commit(&mut self) -> impl ExactSizeIterator<Item = Change> {
+        self.routes.clear();
+        self.journal.drain(..).map(|entry| entry.change)
+    }
+
+    /// `change` at the place that `edit` really has, which is above its path if maps are created on
+    /// the way. Only an array's index is bare digits in it.
+    fn spell_out(&mut self, route_start: usize, edit: &Edit, change: &Change) -> Change {
+        let (index, added) = match edit {
+            Edit::Replace(index, _) | Edit::Remove(index) => (*index, None),
+            Edit::Insert(index, key, node) => (*index, Some((key, node))),
+        };
+        let mut steps =
+            self.routes[route_start..].iter().copied().chain([index]).skip(1).peekable();
+        let (mut node, mut path) = (self.holder.child_mut(0), Path::root());
+        while let Some(index) = steps.next()
+            && let Some(container) = node.open()
+        {
+            let new_key = added.filter(|_| steps.peek().is_none()).map(|(key, _)| &key[..]);
+            path = match container.shape() {
+                Shape::Array => path.index(index),
+                Shape::Map => {
+                    path.through(Key::of(new_key.unwrap_or_else(|| container.key(index))), false)
+                }
+            };
+            if steps.peek().is_none() {
+                break;
+            }
+            node = container.child_mut(index);
+        }
+        let new = added.map(|(_, node)| node.document()).or_else(|| change.new.clone());
+        Change { path, old: change.old.clone(), new }
     }
 
     /// Refuses a path that is too long to exist, before any of it is parsed or copied.
@@ -114,8 +165,10 @@ impl Tree {
         let route_start = self.routes.len();
         match self.plan(path, intent) {
             Ok(Some((edit, change))) => {
+                let exact =
+                    self.spells_out.then(|| self.spell_out(route_start, &edit, &change).into());
                 let undo = self.holder.edit(&self.routes[route_start..], edit);
-                self.journal.push(Entry { change, route_start, undo });
+                self.journal.push(Entry { change, exact, route_start, undo });
                 Ok(())
             }
             nothing_to_do => {
@@ -254,7 +307,7 @@ impl Tree {
             let Some(index) = container.position(&segment?) else { break };
             exact = match container.shape() {
                 Shape::Array => exact.index(index),
-                Shape::Map => exact.through(super::token::Key::of(container.key(index)), false),
+                Shape::Map => exact.through(Key::of(container.key(index)), false),
             };
             node = container.child_mut(index);
         }
@@ -266,17 +319,13 @@ impl Tree {
         self.journal.len()
     }
 
-    /// Takes back every change since `savepoint`.
-    pub(crate) fn roll_back(&mut self, savepoint: usize) {
-        for entry in self.journal.drain(savepoint..).rev() {
-            self.holder.edit(&self.routes[entry.route_start..], entry.undo);
-            self.routes.truncate(entry.route_start);
-        }
+    /// From now on, [`exact_changes`](Self::exact_changes) has them.
+    pub(crate) fn spell_out_changes(&mut self) {
+        self.spells_out = true;
     }
 
-    /// Makes the journal's changes final and returns them.
-    pub(crate) fn commit(&mut self) -> impl ExactSizeIterator<Item = Change> {
-        self.routes.clear();
-        self.journal.drain(..).map(|entry| entry.change)
+    /// Takes the journal's changes in a form that means the same in any copy of the value.
+    pub(crate) fn exact_changes(&mut self) -> Vec<Change> {
+        self.journal.iter_mut().filter_map(|entry| Some(*entry.exact.take()?)).collect()
     }
 }

@@ -62,7 +62,7 @@ fn the_deadline_reports_who_was_not_saved_with_their_data() {
         let report = shutdown.failure();
         let mut lines = Vec::new();
         report.write_unsaved("PlayerData", &mut lines).unwrap();
-        let expected = json!({"store": "PlayerData", "base_version": 0, "key": ADA_KEY, "value": {"coins": 5, "items": []}});
+        let expected = json!({"store": "PlayerData", "schema": 0, "base_version": 0, "key": ADA_KEY, "value": {"coins": 5, "items": []}});
         assert_eq!(serde_json::from_slice::<Value>(&lines).unwrap(), expected);
         assert!(left.outcome().is_err());
         assert!(matches!(server.events().pop(), Some(EventKind::Ended { unsaved: Some(_), .. })));

@@ -1,6 +1,6 @@
 //! A small game: its save, its products and its first player.
 
-use playervault::{Error, Field, Players, PlayersBuilder, Receipt, Session, Vault};
+use playervault::{Error, Field, Players, PlayersBuilder, Receipt, Session, Vault, WhenLocked};
 use serde::{Deserialize, Serialize};
 
 pub const ADA: u64 = 1;
@@ -14,10 +14,11 @@ pub struct Save {
     pub items: Vec<String>,
 }
 
-/// The players of `vault`. The products `fails` and `panics` go wrong after giving coins.
+/// The players of `vault`, whose joins wait for each other. The products `fails` and `panics` go wrong after giving coins.
 pub fn game(vault: &Vault) -> PlayersBuilder {
     Players::builder(vault, "PlayerData")
         .defaults(Save::default())
+        .when_locked(WhenLocked::Wait)
         .product("coins", |tx, receipt| {
             tx.update(COINS, |coins| coins + 100 * u64::from(receipt.quantity))
         })

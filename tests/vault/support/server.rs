@@ -185,6 +185,12 @@ impl Server {
         self.clock.advance_until(50 * MILLISECOND, check).expect("it never happened")
     }
 
+    /// Waits, with the clock standing still, until `check` finds something.
+    #[track_caller]
+    pub fn await_without_time<T>(&self, check: impl FnMut() -> Option<T>) -> T {
+        self.clock.advance_until(Duration::ZERO, check).expect("it never happened")
+    }
+
     /// Runs the clock until `pending` is over.
     #[track_caller]
     pub fn run<T, E: From<Error>>(&self, mut pending: Pending<T, E>) -> Result<T, E> {

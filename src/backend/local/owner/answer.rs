@@ -61,9 +61,9 @@ impl<'a> Desk<'a> {
             Request::ReadEntry(address) => reply(number, engine.read_entry(address).await),
             Request::ScanEntries(scan) => reply(number, engine.scan_entries(scan).await),
             Request::Commit(commit) => reply(number, engine.commit(commit).await),
-            Request::Watch(address, lock) => {
-                let watch = Box::pin(timeout(WATCH_FOR, engine.watch(address, *lock)));
-                reply(number, watch.await.unwrap_or(Ok(())))
+            Request::Watch(watched) => {
+                let watch = Box::pin(timeout(WATCH_FOR, engine.watch(watched)));
+                reply(number, watch.await.map_or(Ok(false), |heard| heard.map(|()| true)))
             }
             Request::Compact => reply(number, engine.compact().await),
             Request::Verify => reply(number, engine.verify().await),

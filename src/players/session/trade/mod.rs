@@ -1,0 +1,224 @@
+//! Changes that go beyond one session, and are saved in one commit: trades, gifts, and a write to another key.
+
+mod commit;
+
+use std::future::IntoFuture;
+use std::sync::Arc;
+
+pub(super) use commit::{MAX_OPEN_TRADES, begin};
+use tokio::sync::oneshot;
+use uuid::Uuid;
+
+use super::Session;
+use super::state::{Data, SessionState};
+use crate::error::{Error, ErrorKind, Result};
+use crate::players::transaction::Outbox;
+use crate::players::{Players, Transaction};
+use crate::store::requests::run_callback;
+use crate::store::{Entry, Pending, Store};
+
+/// Each side's version names all the others.
+const MAX_SIDES: usize = 64;
+
+/// A trade that has happened in memory. Await it, or [`wait`](Self::wait), to know that it is durable.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Trade<R = ()> {
+    /// Unique, for your logs.
+    pub id: Uuid,
+    /// What the callback returned.
+    pub output: R,
+    /// Succeeds once every side is saved. If it fails, all of them have ended, and what is stored has
+    /// the whole trade or none of it.
+    pub durable: Pending<()>,
+}
+
+impl<R> Trade<R> {
+    /// Blocks until the trade is durable.
+    pub fn wait(self) -> Result<()> {
+        self.durable.wait()
+    }
+}
+
+impl<R> IntoFuture for Trade<R> {
+    type Output = Result<()>;
+    type IntoFuture = Pending<()>;
+
+    fn into_future(self) -> Pending<()> {
+        self.durable
+    }
+}
+
+impl Players {
+    /// Changes up to 64 sessions of this vault, in any stores, at once: all of them, or none if `body`
+    /// returns an error. `body` runs once, on the calling thread, with a transaction for each session.
+    ///
+    /// It returns without waiting for the disk. No save has one side without the others. If the trade
+    /// can never be saved, because a side has lost its lock, all sides end without saving.
+    ///
+    /// # Errors
+    /// `NotLoaded` if a session is loading or on default data, `Closed` if one is leaving, and `Busy`
+    /// if one has 64 trades that are not durable yet.
+    pub fn trade<const N: usize, R, E: From<Error>>(
+        &self,
+        sessions: [&Session; N],
+        body: impl FnOnce(&mut [Transaction<'_>; N]) -> Result<R, E>,
+    ) -> Result<Trade<R>, E> {
+        let sessions = sessions.map(Session::state);
+        let mut by_id: Vec<_> = sessions.into_iter().enumerate().collect();
+        // Two trades then never wait for each other's data.
+        by_id.sort_by_key(|(_, session)| session.id);
+        let is_foreign = |session: &&Arc<SessionState>| {
+            !Arc::ptr_eq(&session.roster.client, &self.roster.client)
+        };
+        let is_repeated = |index: usize| {
+            sessions[..index].iter().any(|earlier| earlier.address == sessions[index].address)
+        };
+        if !(1..=MAX_SIDES).contains(&N)
+            || sessions.iter().any(is_foreign)
+            || (0..N).any(is_repeated)
+        {
+            let message =
+                format_args!("a trade takes 1 to {MAX_SIDES} different keys of one vault");
+            return Err(Error::invalid(message).into());
+        }
+        let mut body = Some(body);
+        let mut outcome = None;
+        hold_all(&by_id, Vec::new(), &mut |mut held| {
+            held.sort_by_key(|(place, _)| *place);
+            let held = sessions.into_iter().zip(held.into_iter().map(|(_, data)| data)).collect();
+            outcome = body.take().map(|body| run(held, body));
+        })?;
+        let (output, durable) =
+            outcome.ok_or_else(|| Error::invalid("the trade did not run"))??;
+        Ok(Trade { id: self.roster.client.host.random.id(), output, durable })
+    }
+}
+
+impl Session {
+    /// As [`transact`](Self::transact), and also reads and writes `key` of `store`, which no session
+    /// holds, in the same commit: claim a unique name and rename. It succeeds once that is durable.
+    ///
+    /// `body` runs once, on a callback thread, when the key has been read. Nobody else can write the key
+    /// from then until the commit, so what `body` decides on still holds. An error changes nothing.
+    ///
+    /// # Errors
+    /// Those of [`Players::trade`], and `SessionLocked` if another keeps the key for as long as a lock waits.
+    pub fn transact_with<R, E>(
+        &self,
+        store: &Store,
+        key: &str,
+        body: impl FnOnce(&mut Transaction<'_>, &mut Entry) -> Result<R, E> + Send + 'static,
+    ) -> Pending<R, E>
+    where
+        R: Send + 'static,
+        E: From<Error> + Send + 'static,
+    {
+        let (state, client) = (self.state().clone(), &self.state().roster.client);
+        let claiming = store.address(key).and_then(|address| {
+            let is_fit = Arc::ptr_eq(store.client(), client) && address != state.address;
+            let unfit =
+                || Error::invalid("it must be another key of the same vault").about(address);
+            is_fit.then(|| store.claim(key)).ok_or_else(unfit)?
+        });
+        client.executor.spawn(async move {
+            let (claim, mut entry) = claiming?.await?;
+            let ((tell, told), client) = (oneshot::channel(), state.roster.client.clone());
+            let run = move || {
+                state.change(|data| {
+                    state.check_can_trade(data)?;
+                    let mut gifts = Vec::new();
+                    let outbox = Some(Outbox { client: &state.roster.client, gifts: &mut gifts });
+                    let body = |tx: &mut Transaction<'_>| body(tx, &mut entry);
+                    let output = Transaction::run(
+                        &mut data.tree,
+                        &state.address,
+                        outbox,
+                        "the callback",
+                        body,
+                    )?;
+                    // A `Pending` cannot be awaited on the vault's thread.
+                    drop(begin(vec![(&state, data, gifts)], Some((claim, entry)), |outcome| {
+                        drop(tell.send(outcome))
+                    }));
+                    Ok::<_, E>(output)
+                })
+            };
+            let output = client.executor.callback("the callback", run).await??;
+            let stopped =
+                |_| Error::new(ErrorKind::OutcomeUnknown, "the vault shut down before the commit");
+            told.await.map_err(stopped)??;
+            Ok(output)
+        })
+    }
+}
+
+impl SessionState {
+    fn check_can_trade(&self, data: &Data) -> Result<()> {
+        self.require_loaded()?;
+        if self.status().frozen {
+            return Err(self.closed());
+        }
+        if data.open_trades >= MAX_OPEN_TRADES {
+            return Err(self
+                .refusal(ErrorKind::Busy, "too many of its trades are still waiting to be saved"));
+        }
+        Ok(())
+    }
+}
+
+type Held<'a> = Vec<(usize, &'a mut Data)>;
+
+/// Calls `then` with the data of all `sessions`.
+fn hold_all(
+    sessions: &[(usize, &Arc<SessionState>)],
+    held: Held<'_>,
+    then: &mut dyn FnMut(Held<'_>),
+) -> Result<()> {
+    let Some(((place, session), rest)) = sessions.split_first() else {
+        then(held);
+        return Ok(());
+    };
+    session.with_data(|data| {
+        session.check_can_trade(data)?;
+        hold_all(
+            rest,
+            held.into_iter()
+                .map(|(place, data)| (place, &mut *data))
+                .chain([(*place, data)])
+                .collect(),
+            then,
+        )
+    })?
+}
+
+fn run<const N: usize, R, E: From<Error>>(
+    mut held: Vec<(&Arc<SessionState>, &mut Data)>,
+    body: impl FnOnce(&mut [Transaction<'_>; N]) -> Result<R, E>,
+) -> Result<(R, Pending<()>), E> {
+    let mut outboxes = vec![Vec::new(); N];
+    let transactions = held.iter_mut().zip(&mut outboxes).map(|((session, data), gifts)| {
+        Transaction::new(
+            &mut data.tree,
+            &session.address,
+            Some(Outbox { client: &session.roster.client, gifts }),
+        )
+    });
+    let outcome = match <[_; N]>::try_from(transactions.collect::<Vec<_>>()) {
+        Ok(mut transactions) => run_callback("the trade", || body(&mut transactions)),
+        Err(_) => Err(Error::invalid("the trade lacks a side")),
+    };
+    match outcome.unwrap_or_else(|panic| Err(panic.into())) {
+        Ok(output) => {
+            let sides = held
+                .into_iter()
+                .zip(outboxes)
+                .map(|((session, data), outbox)| (session, data, outbox));
+            Ok((output, begin(sides.collect(), None, |_| ())))
+        }
+        Err(error) => {
+            held.iter_mut().for_each(|(_, data)| data.tree.roll_back(0));
+            Err(error)
+        }
+    }
+}

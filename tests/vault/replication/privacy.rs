@@ -1,0 +1,61 @@
+use super::Wire;
+use crate::support::*;
+
+#[apply(on_every_backend)]
+fn a_private_path_is_in_no_snapshot_patch_parent_or_edit() {
+    let server = Server::start().playing(|game| game.private("guard/token").private("pets/*/seed"));
+    let ada = server.join(ADA);
+    ada.set("guard", json!({"token": "SECRET", "level": 1})).unwrap();
+    let mut wire = Wire::to(&ada);
+    wire.tick();
+
+    ada.set("guard/token", "SECRET-2").unwrap();
+    ada.set("guard", json!({"token": "SECRET-3", "level": 1})).unwrap();
+    assert_eq!(wire.feed.poll(), None);
+    ada.set("pets/rex/seed", "SECRET").unwrap();
+    wire.tick();
+    ada.edit(|all: &mut Value| all["pets"]["tom"] = json!({"seed": "SECRET", "age": 2})).unwrap();
+    wire.tick();
+    ada.set("", json!({"guard": {"token": "SECRET"}, "pets": [{"seed": "SECRET", "age": 1}]}))
+        .unwrap();
+    assert_eq!(wire.all(), json!({"guard": {}, "pets": [{"age": 1}]}));
+    assert!(!["SECRET", "token", "seed"].iter().any(|text| wire.has_carried(text)));
+}
+
+#[apply(on_every_backend)]
+fn a_path_can_be_marked_and_unmarked_while_the_game_runs() {
+    let server = Server::start();
+    let ada = server.join(ADA);
+    let mut wire = Wire::to(&ada);
+    wire.tick();
+    ada.push(ITEMS, "SECRET".into()).unwrap();
+    server.players.mark_private("items").done();
+    assert_eq!(wire.all(), json!({"coins": 0}));
+    assert!(!wire.has_carried("SECRET"));
+    server.players.mark_public("items").done();
+    assert_eq!(wire.all()["items"], json!(["SECRET"]));
+}
+
+#[apply(on_every_backend)]
+fn an_older_server_hides_what_a_newer_one_made_private() {
+    let older = Server::start();
+    older.join(2).leave().done();
+    let newer = older.neighbour().playing(|game| game.private("declared"));
+    newer.players.mark_private("marked").done();
+    let ada = newer.join(ADA);
+    ada.transact(|tx| tx.set("declared", 1).and_then(|()| tx.set("marked", 2))).unwrap();
+    ada.leave().done();
+    assert_eq!(Wire::to(&older.join(ADA)).all(), json!({"coins": 0, "items": []}));
+}
+
+#[test]
+fn a_path_that_hides_nothing_or_everything_is_refused() {
+    let server = Server::start();
+    for path in ["", "a//b", "~x"] {
+        assert_eq!(
+            game(&server.vault).private(path).build().unwrap_err().kind(),
+            ErrorKind::InvalidInput
+        );
+        assert_eq!(server.players.mark_private(path).failure().kind(), ErrorKind::InvalidInput);
+    }
+}
