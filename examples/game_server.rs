@@ -51,10 +51,10 @@ static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 fn main() -> Result<(), Box<dyn Error>> {
     let options = Options::parse();
-    ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))?;
-
     let location = Location::from(&options.vault);
     let vault = Vault::open(&location)?;
+    ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))?;
+
     let players = Players::builder(&vault, STORE)
         .defaults(Save::default())
         .product("coins_100", grant_coins)

@@ -16,7 +16,7 @@ use crate::host::{Clock, Host};
 ///
 /// # Errors
 /// `Corrupt` if the original is damaged: [`salvage`](super::salvage) it first. After any error but
-/// `OutcomeUnknown`, `to` is as it was.
+/// `OutcomeUnknown`, `to` holds none of the data.
 pub fn copy(
     from: impl Into<Location>,
     to: impl Into<Location>,

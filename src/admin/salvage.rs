@@ -1,7 +1,7 @@
 //! Verifies or salvages a vault, even one that is too damaged to open.
 
 use std::path::{Path, absolute};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pollster::block_on;
 
@@ -16,6 +16,7 @@ use crate::value::Limits;
 
 /// While the directory is held by a process that is starting, stopping or verifying.
 const LOOK_EVERY: Duration = Duration::from_millis(100);
+const WARN_EVERY: Duration = Duration::from_secs(10);
 
 /// As [`Vault::verify`], without opening the vault. It changes no file of a directory that is not in
 /// use, and a game server that starts meanwhile waits for it.
@@ -67,7 +68,12 @@ fn inspect(
     // Never as the owner, since opening mends some damage and fails on other.
     let as_client =
         OpenOptions { role: Role::Client, wait_for_owner: LOOK_EVERY, ..OpenOptions::default() };
+    let mut warned = Instant::now();
     loop {
+        if warned.elapsed() >= WARN_EVERY {
+            tracing::warn!("waiting for the vault, which another process holds without answering");
+            warned = Instant::now();
+        }
         match closed(directory, &host) {
             Err(error) if error.kind() == ErrorKind::InUse => {}
             outcome => return outcome,

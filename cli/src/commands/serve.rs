@@ -15,7 +15,7 @@ struct Ready {
 }
 
 pub fn run(context: &mut Context) -> Result<()> {
-    let vault = context.open_as(Role::Any)?;
+    let vault = context.open_as(Role::Service)?;
     // Only now, so that a signal still ends an open that has to wait.
     let (stop, stopped) = mpsc::channel();
     ctrlc::set_handler(move || _ = stop.send(())).context("cannot handle signals")?;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::disk::{Disk, FileAccess, OsDisk, RESERVE_FILE, io_error, sync_directory};
 use super::index::{SledHome, is_index_file};
-use super::recovery::{Site, is_vault_file};
+use super::recovery::{INCOMPLETE_FILE, Site, is_vault_file};
 use crate::backend::IfMissing;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -101,7 +101,13 @@ pub(super) fn for_a_copy(path: &Path) -> Result<Arc<dyn Disk>> {
     }
     create(&path).map_err(failed)?;
     let disk = OsDisk { path, access: FileAccess::ReadWrite };
-    match disk.names()?.iter().filter(|name| !is_clutter(name)).min() {
+    let names = disk.names()?;
+    if names.iter().any(|name| name == INCOMPLETE_FILE) {
+        return Err(Error::invalid(
+            "the directory holds a copy that is not finished; unless it is still being made, delete it first",
+        ));
+    }
+    match names.iter().filter(|name| !is_clutter(name)).min() {
         Some(name) => {
             Err(Error::invalid(format_args!("the directory is not empty: it holds {name:?}")))
         }

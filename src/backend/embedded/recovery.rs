@@ -62,7 +62,7 @@ impl Site {
     pub(super) fn find(&self, settings: Settings, host: &Host) -> Result<Found> {
         let names = self.disk.names()?;
         if !settings.opens_incomplete_copy && names.iter().any(|name| name == INCOMPLETE_FILE) {
-            let message = "it is a backup or a salvage that was not finished; make it again";
+            let message = "it is a backup, a salvage or a copy that was not finished; delete it, and make it again";
             return Err(Error::new(ErrorKind::Incompatible, message));
         }
         let find_log =

@@ -17,12 +17,19 @@ pub enum Role {
     /// Owns it and has no socket. Others get `InUse`.
     Sole,
     /// As `Any`, for a tool that will soon be done: whoever cannot use its socket waits for it.
+    /// As root it never owns another user's directory, where it would leave files that the game cannot write.
     Visitor,
+    /// As `Any`, with the same care as root, for `playervault serve` and its like.
+    Service,
 }
 
 impl Role {
     pub(super) fn may_own(self) -> bool {
         self != Self::Client
+    }
+
+    pub(super) fn is_an_operators(self) -> bool {
+        matches!(self, Self::Visitor | Self::Service)
     }
 
     pub(super) fn uses_the_socket(self) -> bool {

@@ -22,8 +22,12 @@ pub(super) fn connect_failure(error: &tokio_postgres::Error) -> Error {
         );
     };
     let kind = match db.code().code() {
-        // A version that is there though its head does not know of it, or damage to a page.
-        "23505" | "XX001" | "XX002" => ErrorKind::Corrupt,
+        "23505" => {
+            return crate::backend::corrupt(
+                "the key is damaged: it has versions that its row does not know of",
+            );
+        }
+        "XX001" | "XX002" => ErrorKind::Corrupt,
         "53100" => ErrorKind::DiskFull,
         // A wrong login, an unknown database, or a missing right.
         "28000" | "28P01" | "3D000" | "42501" => ErrorKind::InvalidInput,

@@ -66,7 +66,7 @@ impl Url {
             theirs.extend((!ours.take(&name, value)?).then_some(*pair));
         }
         if shown.iter().chain([&place]).any(|part| part.to_lowercase().contains("password=")) {
-            return Err(invalid("a password parameter is written in lower case, after ? or &"));
+            return Err(invalid("the only parameter for a password is `password`, after ? or &"));
         }
         let at = if login.is_empty() { "" } else { "@" };
         let server = |host: &str| {

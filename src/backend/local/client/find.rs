@@ -5,11 +5,11 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
+use super::super::Home;
 use super::super::owner::Owner;
 use super::super::residence::Residence;
 use super::super::socket::is_root_in_a_users;
 use super::super::wire::Hello;
-use super::super::{Home, Role};
 use super::Connection;
 use crate::backend::{IfMissing, OpenOptions};
 use crate::error::{Error, ErrorKind, Result};
@@ -67,8 +67,7 @@ impl Finder {
     /// `InUse` if it may be worth looking again.
     pub(super) async fn look(&mut self, home: &Home, if_missing: IfMissing) -> Result<Found> {
         let role = home.options.role;
-        // `sudo playervault` would leave files that the game cannot write.
-        let is_root = role == Role::Visitor && is_root_in_a_users(&home.directory);
+        let is_root = role.is_an_operators() && is_root_in_a_users(&home.directory);
         if role.may_own() && !is_root {
             match Owner::take_over(home, if_missing).await {
                 Err(error) if error.kind() == ErrorKind::InUse && role.uses_the_socket() => {}
@@ -78,7 +77,7 @@ impl Finder {
         self.attempts += 1;
         let opened =
             Connection::open(&home.directory, Hello::new(self.client, self.attempts)).await;
-        if is_root && opened.is_err() {
+        if is_root && opened.is_err() && !Residence::is_taken(&home.directory) {
             return Err(Error::invalid(
                 "it belongs to another user, who is not serving it; run this as that user, not as root",
             ));

@@ -80,10 +80,12 @@ pub(in super::super) async fn connect(directory: &Path) -> io::Result<ClientStre
     UnixStream::connect(&short.path).await
 }
 
-/// Whether this process is root's, and the vault in `directory` another user's.
+/// Whether this process is root's, and the vault in `directory`, or else that itself, another user's.
 pub(in super::super) fn is_root_in_a_users(directory: &Path) -> bool {
     // The standard library has no other way to ask for the user.
     let user = UnixStream::pair().and_then(|(end, _other)| end.peer_cred()).map(|own| own.uid());
     user.is_ok_and(|user| user == ROOT)
-        && fs::metadata(directory.join(OWNER_FILE)).is_ok_and(|file| file.uid() != ROOT)
+        && fs::metadata(directory.join(OWNER_FILE))
+            .or_else(|_| fs::metadata(directory))
+            .is_ok_and(|file| file.uid() != ROOT)
 }

@@ -161,3 +161,16 @@ fn a_verify_that_had_to_wait_mends_nothing() {
     });
     assert_eq!(std::fs::read(manifest).unwrap(), b"rubbish");
 }
+
+#[cfg(unix)]
+#[test]
+fn as_root_only_a_game_owns_another_users_directory() {
+    let machine = Machine::new();
+    let is_root = std::os::unix::fs::chown(&machine.folder, Some(65534), None).is_ok()
+        && rustix::process::geteuid().is_root();
+    for role in [Role::Visitor, Role::Service] {
+        let refusal = machine.try_open(role).err().map(|error| error.kind());
+        assert_eq!(refusal, is_root.then_some(ErrorKind::InvalidInput));
+    }
+    assert!(machine.try_open(Role::Any).is_ok());
+}

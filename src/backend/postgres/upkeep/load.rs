@@ -17,7 +17,7 @@ use super::session::Session;
 use crate::backend::history::{Body, Chain, Encoded, Expired, Stored};
 use crate::backend::io_thread::IoThread;
 use crate::backend::transfer::{Dump, Item, Items, Unfinished};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Host, Random, Time};
 use crate::record::{Address, Revision};
 use crate::value::Document;
@@ -177,6 +177,9 @@ impl Unfinished for Loading {
     }
 
     fn conclude(self: Box<Self>, outcome: Result<()>) -> Result<()> {
-        outcome.and_then(|()| self.run(|session| async move { session.script("commit").await }))
+        outcome?;
+        self.run(|session| async move { session.script("commit").await }).map_err(|error| match error.kind() {
+ErrorKind::OutcomeUnknown => error.about("the whole copy may be there, but is not known to be safe; drop its schema and copy again"),
+_ => error })
     }
 }
