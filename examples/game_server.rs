@@ -1,4 +1,4 @@
-//! A game server in which bots join, earn, buy, leave and rejoin on a tick loop.
+//! A game server in which bots join, earn, buy, trade, leave and rejoin on a tick loop.
 //!
 //! `cargo run --release --example game_server -- [--vault saves] [--players 100] [--seconds 5] [--acks]`
 
@@ -8,7 +8,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use clap::Parser;
-use playervault::{EventKind, Field, Location, Players, Receipt, Session, Transaction, Vault};
+use playervault::{
+    ErrorKind, EventKind, Field, Location, Players, Receipt, Session, Transaction, Vault,
+};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -67,23 +69,33 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     // Nothing in this loop waits for the disk.
     while started.elapsed().as_secs() < options.seconds && !INTERRUPTED.load(Ordering::Relaxed) {
-        for bot in bots.iter_mut().filter(|bot| bot.has_loaded() && !bot.has_errored()) {
-            bot.update(COINS, |coins| coins + 1)?;
-            match fastrand::u8(..100) {
-                0..3 => buy_sword(bot)?,
-                3..5 => {
+        for index in 0..bots.len() {
+            let (bot, partner) = (&bots[index], &bots[(index + 1) % bots.len()]);
+            if !is_playing(bot) {
+                continue;
+            }
+            let played = match fastrand::u8(..100) {
+                0..3 => buy_sword(bot),
+                3..5 if bots.len() > 1 && is_playing(partner) => sell_item(&players, bot, partner),
+                5..7 => {
                     let receipt = Receipt::new(Uuid::new_v4(), bot.player(), "coins_100");
                     // Shops do send receipts twice. The goods still come once.
                     for _ in 0..fastrand::u8(1..=2) {
                         checkouts.push((players.process_receipt(receipt.clone()), receipt.clone()));
                     }
+                    Ok(())
                 }
-                5 => {
+                7 => {
                     // The rejoin queues behind the final save.
                     drop(bot.leave());
-                    *bot = players.join(bot.player());
+                    bots[index] = players.join(bot.player());
+                    Ok(())
                 }
-                _ => {}
+                _ => bot.update(COINS, |coins| coins + 1).map(drop),
+            };
+            // `Closed` means that another server has just asked for this player.
+            if let Some(error) = played.err().filter(|error| error.kind() != ErrorKind::Closed) {
+                eprintln!("{error}");
             }
         }
 
@@ -127,6 +139,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
+fn is_playing(bot: &Session) -> bool {
+    bot.has_loaded() && !bot.has_errored() && !bot.has_ended()
+}
+
 /// The goods and the note that they were given are saved together, or not at all.
 fn grant_coins(tx: &mut Transaction<'_>, receipt: &Receipt) -> playervault::Result<()> {
     tx.update(COINS, |coins| coins + 100 * u64::from(receipt.quantity))?;
@@ -140,4 +156,17 @@ fn buy_sword(bot: &Session) -> playervault::Result<()> {
         tx.set(COINS, left)?;
         tx.push(ITEMS, Item { id: Uuid::new_v4().to_string(), kind: "sword".into() })
     })
+}
+
+/// No crash can leave the item with both, or with neither.
+fn sell_item(players: &Players, seller: &Session, buyer: &Session) -> playervault::Result<()> {
+    let trade = players.trade([seller, buyer], |[seller, buyer]| {
+        let (item, left) = (seller.get("items/0")?, buyer.get(COINS)?.unwrap_or(0).checked_sub(20));
+        let Some((item, left)) = item.zip(left) else { return Ok(()) };
+        seller.remove("items/0")?;
+        seller.update(COINS, |coins| coins + 20)?;
+        buyer.set(COINS, left)?;
+        buyer.push(ITEMS, item)
+    });
+    trade.map(drop)
 }
