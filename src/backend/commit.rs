@@ -87,6 +87,9 @@ pub(crate) enum Lifetime {
     Forever,
     /// Ends after this long, or as soon as the backend knows that the writer is gone.
     Lease(Duration),
+    /// Ends this long after the commit by the backend's wall clock, whatever restarts in between.
+    /// Only for the temporary entries' store, which is where upkeep looks for those that have ended.
+    Timed(Duration),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -14,6 +14,7 @@ mod location;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod query;
+mod span;
 mod transfer;
 mod upkeep;
 mod watchers;
@@ -30,6 +31,7 @@ pub use location::Location;
 pub(crate) use location::{IfMissing, OpenOptions};
 pub(crate) use query::{Fetch, HistoryRange, PlainEntry, RecordState, Scan, Version};
 pub use query::{Order, StoreInfo};
+pub(crate) use span::{Direction, STEP, Span, Step};
 pub(crate) use transfer::copy;
 pub(crate) use upkeep::Upkeep;
 pub use upkeep::{Compacted, Findings, Loss};
@@ -75,6 +77,12 @@ pub(crate) trait Backend: Upkeep + Send + Sync {
     fn read_entry<'a>(&'a self, address: &'a Address) -> Reply<'a, Option<PlainEntry>>;
 
     fn scan_entries<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, PlainEntry)>>;
+
+    /// The addresses of the plain entries in `span`, in its direction. It reads no values.
+    fn list_entries<'a>(&'a self, span: &'a Span) -> Reply<'a, Step<Vec<Address>>>;
+
+    /// How many plain entries there are in `span`, up to its limit.
+    fn count_entries<'a>(&'a self, span: &'a Span) -> Reply<'a, Step<u64>>;
 
     /// Applies all of `commit` durably if all its conditions hold, and else none of it.
     ///

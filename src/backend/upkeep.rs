@@ -37,7 +37,7 @@ pub struct Compacted {
     pub bytes_before: u64,
     /// The same after.
     pub bytes_after: u64,
-    /// Versions that were thinned or had expired.
+    /// Versions that were thinned or had expired, and temporary entries that had expired.
     pub versions_dropped: u64,
     /// Whether it met a value that is lost, which `verify` then names.
     pub met_losses: bool,

@@ -24,6 +24,9 @@ pub(crate) enum Reserved {
     Ledger,
     LedgerEnds,
     Retention,
+    Ordered,
+    Rankings,
+    Temporary,
 }
 
 impl Reserved {
@@ -34,6 +37,9 @@ impl Reserved {
             Self::Ledger => "\u{1}ledger",
             Self::LedgerEnds => "\u{1}ledger-ends",
             Self::Retention => "\u{1}retention",
+            Self::Ordered => "\u{1}ordered",
+            Self::Rankings => "\u{1}rankings",
+            Self::Temporary => "\u{1}temporary",
         }
     }
 
@@ -102,6 +108,10 @@ impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // Quoted and escaped, because keys are players' text.
         match self.reserved_store() {
+            // Their keys are addresses themselves.
+            Some(kind) if self.is_in(Reserved::Ordered) || self.is_in(Reserved::Temporary) => {
+                return write!(f, "{kind} {}", Self::from_text(self.key()));
+            }
             Some(reserved) => return write!(f, "{reserved} entry {:?}", self.key()),
             None => write!(f, "store {:?}, ", self.store())?,
         }

@@ -2,6 +2,7 @@
 
 pub(super) mod commits;
 pub(super) mod driver;
+pub(super) mod entries;
 pub(super) mod reads;
 pub(super) mod upkeep;
 
@@ -20,6 +21,9 @@ macro_rules! conformance_suite {
             commits::a_commit_in_doubt_that_never_arrived_is_judged_afresh,
             commits::a_resent_commit_is_not_refused_by_its_own_effect,
             commits::a_watch_ends_when_its_lock_is_released,
+            entries::a_span_is_listed_and_counted_from_either_end,
+            entries::a_timed_entry_ends_and_compaction_drops_it,
+            entries::a_copy_keeps_the_end_of_a_timed_entry,
             reads::every_version_is_found_by_number_and_time,
             reads::history_honours_range_order_and_limit,
             reads::scans_are_ordered_and_counted,

@@ -1,6 +1,7 @@
 //! What callers, the writer and upkeep share, and the reads and commits on it.
 
 use std::collections::BTreeSet;
+use std::ops::RangeBounds;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -20,7 +21,8 @@ use super::versions::{Reader, Versions};
 use super::{Settings, stage};
 use crate::backend::watchers::Watchers;
 use crate::backend::{
-    Commit, Fetch, HistoryRange, Pace, PlainEntry, RecordState, Scan, Verdict, Version,
+    Commit, Fetch, HistoryRange, Pace, PlainEntry, RecordState, STEP, Scan, Span, Step, Verdict,
+    Version,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Host;
@@ -78,12 +80,19 @@ impl Engine {
         Ok((engine.clone(), Schedule::new(Keeper::new(engine, manifest, is_saved))))
     }
 
-    pub(super) fn is_live(&self, entry: &EntryHead) -> bool {
+    pub(super) fn is_live(
+        &self,
+        reader: &Reader<'_>,
+        address: &Address,
+        entry: &EntryHead,
+    ) -> bool {
         match entry.expiry {
             Expiry::Never => true,
             Expiry::Lease(end) => {
                 entry.revision > self.revision_at_open && self.host.clock.uptime() < end
             }
+            // The clock may have been set back since a compaction.
+            Expiry::At(end) => self.host.clock.now() < end && !reader.has_dropped(address, entry),
         }
     }
 
@@ -94,7 +103,7 @@ impl Engine {
         head: Head,
     ) -> Result<Option<PlainEntry>> {
         let Head::Entry(entry) = head else { return Ok(None) };
-        if !self.is_live(&entry) {
+        if !self.is_live(reader, address, &entry) {
             return Ok(None);
         }
         let value = reader.entry_value(address, &entry)?;
@@ -112,6 +121,39 @@ impl Engine {
 
         let reader = self.versions.reader();
         self.index.scan(scan, |address, head| self.plain_entry(&reader, address, head))
+    }
+
+    /// It starts over with a wider look rather than go on, so that the list is of one moment.
+    pub(super) fn list_entries(&self, span: &Span) -> Result<Step<Vec<Address>>> {
+        let (mut look, widest) = (span.clone(), span.limit.saturating_add(STEP));
+        loop {
+            let Step { mut found, mut stopped_at } = self.live_entries(&look)?;
+            if found.len() > span.limit {
+                found.truncate(span.limit);
+                stopped_at = found.last().map(|last| last.as_str().to_owned());
+            }
+            if found.len() == span.limit || stopped_at.is_none() || look.limit == widest {
+                return Ok(Step { found, stopped_at });
+            }
+            look.limit = look.limit.saturating_mul(4).min(widest);
+        }
+    }
+
+    pub(super) fn count_entries(&self, span: &Span) -> Result<Step<u64>> {
+        let Step { found, stopped_at } = self.live_entries(span)?;
+        Ok(Step { found: found.len() as u64, stopped_at })
+    }
+
+    /// Those among the first `span.limit` keys of the index.
+    fn live_entries(&self, span: &Span) -> Result<Step<Vec<Address>>> {
+        self.rule_out_doubt(|key| RangeBounds::<str>::contains(&span.bounds(), key.as_str()))?;
+
+        let reader = self.versions.reader();
+        let Step { found, stopped_at } = self.index.step(span, |address, head| {
+            Ok(matches!(head, Head::Entry(entry) if self.is_live(&reader, address, &entry))
+                .then_some(()))
+        })?;
+        Ok(Step { found: found.into_iter().map(|(address, ())| address).collect(), stopped_at })
     }
 
     pub(super) fn scan_records(&self, scan: &Scan) -> Result<Vec<(Address, VersionInfo)>> {

@@ -56,6 +56,22 @@ pub(super) enum Expiry {
     /// At this uptime of the directory's owner, whatever the wall clock does, or when the directory
     /// is next opened.
     Lease(Duration),
+    /// At this time by the wall clock. Compaction then drops the entry, with no log record.
+    At(Time),
+}
+
+impl Expiry {
+    pub(super) fn time(self) -> Option<Time> {
+        match self {
+            Self::At(end) => Some(end),
+            Self::Never | Self::Lease(_) => None,
+        }
+    }
+
+    /// Whether a compaction at `now` drops the entry.
+    pub(super) fn is_over_at(self, now: Time) -> bool {
+        self.time().is_some_and(|end| end <= now)
+    }
 }
 
 impl Logged {

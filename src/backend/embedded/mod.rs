@@ -55,7 +55,7 @@ use self::recovery::Site;
 use super::transfer::{Dump, dump_from};
 use super::{
     Backend, Commit, Compacted, Fetch, Findings, HistoryRange, IfMissing, PlainEntry, RecordState,
-    Reply, Scan, StoreInfo, Upkeep, Verdict, Version, closed, corrupt,
+    Reply, Scan, Span, Step, StoreInfo, Upkeep, Verdict, Version, closed, corrupt,
 };
 use crate::error::{ErrorKind, Result, catch_panic};
 use crate::host::{Host, Time};
@@ -151,6 +151,14 @@ impl Backend for Embedded {
 
     fn scan_entries<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, PlainEntry)>> {
         Box::pin(ready(self.engine.scan_entries(scan)))
+    }
+
+    fn list_entries<'a>(&'a self, span: &'a Span) -> Reply<'a, Step<Vec<Address>>> {
+        Box::pin(ready(self.engine.list_entries(span)))
+    }
+
+    fn count_entries<'a>(&'a self, span: &'a Span) -> Reply<'a, Step<u64>> {
+        Box::pin(ready(self.engine.count_entries(span)))
     }
 
     fn commit<'a>(&'a self, commit: &'a Commit) -> Reply<'a, Verdict> {

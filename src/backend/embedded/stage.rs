@@ -67,7 +67,7 @@ pub(super) fn stage(engine: &Engine, commit: &Commit) -> Result<Outcome> {
             Some(Head::Record(record)) => {
                 (record.revision, record.lock.as_ref(), Some(record.time))
             }
-            Some(Head::Entry(entry)) if engine.is_live(entry) => {
+            Some(Head::Entry(entry)) if engine.is_live(&reader, &write.address, entry) => {
                 (entry.revision, None, Some(entry.time))
             }
             _ => (Revision::ABSENT, None, None),
@@ -98,6 +98,7 @@ pub(super) fn stage(engine: &Engine, commit: &Commit) -> Result<Outcome> {
                 let expiry = match lifetime {
                     Lifetime::Forever => Expiry::Never,
                     Lifetime::Lease(length) => Expiry::Lease(engine.host.clock.after(*length)),
+                    Lifetime::Timed(length) => Expiry::At(engine.host.clock.now() + *length),
                 };
                 (Change::PutEntry { expiry }, value.clone(), None)
             }

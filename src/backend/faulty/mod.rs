@@ -17,7 +17,7 @@ use self::traffic::Traffic;
 use super::transfer::Dump;
 use super::{
     Backend, Commit, Compacted, Fetch, Findings, HistoryRange, IfMissing, Location, OpenOptions,
-    PlainEntry, RecordState, Reply, Scan, StoreInfo, Upkeep, Verdict, Version,
+    PlainEntry, RecordState, Reply, Scan, Span, Step, StoreInfo, Upkeep, Verdict, Version,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Clock, Host, ManualClock, Time};
@@ -178,6 +178,14 @@ impl Backend for FaultyBackend {
 
     fn scan_entries<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, PlainEntry)>> {
         self.pass(Request::Scan, || self.inner.scan_entries(scan))
+    }
+
+    fn list_entries<'a>(&'a self, span: &'a Span) -> Reply<'a, Step<Vec<Address>>> {
+        self.pass(Request::Scan, || self.inner.list_entries(span))
+    }
+
+    fn count_entries<'a>(&'a self, span: &'a Span) -> Reply<'a, Step<u64>> {
+        self.pass(Request::Scan, || self.inner.count_entries(span))
     }
 
     fn commit<'a>(&'a self, commit: &'a Commit) -> Reply<'a, Verdict> {

@@ -31,7 +31,7 @@ use super::io_thread::IoThread;
 use super::transfer::Dump;
 use super::{
     Backend, Commit, Compacted, Fetch, Findings, HistoryRange, IfMissing, OpenOptions, PlainEntry,
-    RecordState, Reply, Scan, StoreInfo, Upkeep, Verdict, Version, closed,
+    RecordState, Reply, Scan, Span, Step, StoreInfo, Upkeep, Verdict, Version, closed,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Host, Time};
@@ -206,6 +206,14 @@ impl Backend for Local {
 
     fn scan_entries<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, PlainEntry)>> {
         self.call(Request::ScanEntries(Borrowed(scan)), |engine| engine.scan_entries(scan))
+    }
+
+    fn list_entries<'a>(&'a self, span: &'a Span) -> Reply<'a, Step<Vec<Address>>> {
+        self.call(Request::ListEntries(Borrowed(span)), |engine| engine.list_entries(span))
+    }
+
+    fn count_entries<'a>(&'a self, span: &'a Span) -> Reply<'a, Step<u64>> {
+        self.call(Request::CountEntries(Borrowed(span)), |engine| engine.count_entries(span))
     }
 
     fn commit<'a>(&'a self, commit: &'a Commit) -> Reply<'a, Verdict> {

@@ -15,7 +15,7 @@ use tokio_util::codec::{Decoder, Encoder, Framed};
 use uuid::Uuid;
 
 use crate::backend::codec::with_pin;
-use crate::backend::{Commit, Content, Fetch, HistoryRange, Mutation, Scan, Write};
+use crate::backend::{Commit, Content, Fetch, HistoryRange, Mutation, Scan, Span, Write};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Address, At, LockId, VersionInfo};
 use crate::value::Limits;
@@ -58,6 +58,8 @@ pub(super) enum Request<'a> {
     ScanStores(Cow<'a, Scan>),
     ReadEntry(Cow<'a, Address>),
     ScanEntries(Cow<'a, Scan>),
+    ListEntries(Cow<'a, Span>),
+    CountEntries(Cow<'a, Span>),
     Commit(Cow<'a, Commit>),
     Watch(Cow<'a, Address>, LockId),
     Compact,
@@ -152,6 +154,7 @@ impl Request<'_> {
             Self::ScanRecords(scan) | Self::ScanStores(scan) | Self::ScanEntries(scan) => {
                 check_count(scan.limit)
             }
+            Self::ListEntries(span) | Self::CountEntries(span) => check_count(span.limit),
             _ => Ok(()),
         }
     }

@@ -44,7 +44,7 @@ use super::io_thread::IoThread;
 use super::transfer::{self, Census, Dump, Items};
 use super::{
     Backend, Commit, Compacted, Fetch, Findings, HistoryRange, IfMissing, PlainEntry, RecordState,
-    Reply, Scan, StoreInfo, Upkeep, Verdict, Version, Write, closed,
+    Reply, Scan, Span, Step, StoreInfo, Upkeep, Verdict, Version, Write, closed,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Host, Time};
@@ -175,6 +175,16 @@ impl Backend for Postgres {
     fn scan_entries<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, PlainEntry)>> {
         let scan = scan.clone();
         self.list(|database| Box::pin(async move { database.entries(&scan).await }))
+    }
+
+    fn list_entries<'a>(&'a self, span: &'a Span) -> Reply<'a, Step<Vec<Address>>> {
+        let span = span.clone();
+        self.list(|database| Box::pin(async move { database.list_entries(&span).await }))
+    }
+
+    fn count_entries<'a>(&'a self, span: &'a Span) -> Reply<'a, Step<u64>> {
+        let span = span.clone();
+        self.list(|database| Box::pin(async move { database.count_entries(&span).await }))
     }
 
     fn commit<'a>(&'a self, commit: &'a Commit) -> Reply<'a, Verdict> {

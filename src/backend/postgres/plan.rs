@@ -135,7 +135,7 @@ impl Planner {
             Mutation::PutEntry { value, lifetime } => {
                 let lapses = match lifetime {
                     Lifetime::Forever => None,
-                    Lifetime::Lease(length) => Some(self.now + *length),
+                    Lifetime::Lease(length) | Lifetime::Timed(length) => Some(self.now + *length),
                 };
                 Some(Head::Entry { revision, time, lapses, value: value.clone() })
             }

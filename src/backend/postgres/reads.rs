@@ -4,11 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::batches::Job;
+use super::connection::{Columns, only};
 use super::database::Database;
 use super::head::Key;
 use super::pool::{PATIENCE, Seeing};
 use super::rows::{Described, HeadRow, UsageRow, VersionRow, address_of, bigint, unseal, value_of};
-use crate::backend::{Fetch, HistoryRange, Order, PlainEntry, Scan, StoreInfo, Version, corrupt};
+use crate::backend::{
+    Direction, Fetch, HistoryRange, Order, PlainEntry, Scan, Span, Step, StoreInfo, Version,
+    corrupt,
+};
 use crate::error::Result;
 use crate::host::Time;
 use crate::record::{Address, At, VersionInfo};
@@ -55,6 +59,28 @@ const RECORDS: &str = "select h from heads h
 const ENTRIES: &str = "select h from heads h
     where address >= $1 and address < $2 and lapses > $4 order by address limit $3";
 
+macro_rules! addresses {
+    ($order:literal) => {
+        concat!(
+            "select address from heads where address >= $1 and address < $2 and lapses > $4
+            order by address ",
+            $order,
+            " limit $3"
+        )
+    };
+}
+
+/// With the last address, if the limit was reached.
+macro_rules! count {
+    ($order:literal) => {
+        concat!(
+            "select cardinality(found)::bigint, found[$3::bigint] from (select array(",
+            addresses!($order),
+            ") as found offset 0) as step"
+        )
+    };
+}
+
 const STORES: &str = "
     select (store, 0, sum(keys), sum(deleted_keys), sum(bytes), min(created), max(updated))::store_usage
     from store_usage where store >= $1 and store < $2 group by store order by store limit $3";
@@ -67,12 +93,11 @@ pub(super) struct Fetched {
     pub(super) value: Result<Option<Document>>,
 }
 
-/// The first name of a scan, the one after its last, and its limit.
-pub(super) fn bounds(scan: &Scan) -> (Vec<u8>, Vec<u8>, i64) {
-    let after = scan.after.as_ref().map(|after| [after.as_bytes(), &[0]].concat());
+/// The lowest name of a span, the one after its highest, and its limit.
+pub(super) fn bounds(span: impl Into<Span>) -> (Vec<u8>, Vec<u8>, i64) {
+    let Span { from, until, limit, .. } = span.into();
     // No UTF-8 has the byte 0xff.
-    let end = [scan.prefix.as_bytes(), &[0xff]].concat();
-    (after.unwrap_or_default().max(scan.prefix.clone().into()), end, bigint(scan.limit as u64))
+    (from.into(), until.map_or(vec![0xff], Vec::from), bigint(limit as u64))
 }
 
 fn described(sealed: &[u8]) -> Result<Described> {
@@ -201,6 +226,32 @@ impl Database {
             .read(ENTRIES, &[&from, &end, &limit, &micros], Seeing::Durable, PATIENCE)
             .await?;
         picked(rows, |key| key.entry(now))
+    }
+
+    pub(super) async fn list_entries(&self, span: &Span) -> Result<Step<Vec<Address>>> {
+        let sql = match span.direction {
+            Direction::Forwards => addresses!("asc"),
+            Direction::Backwards => addresses!("desc"),
+        };
+        let rows: Vec<(Vec<u8>,)> = self.read_span(sql, span).await?;
+        let found: Vec<_> = rows.iter().map(|(address,)| address_of(address)).collect();
+        let last = found.last().filter(|_| found.len() == span.limit);
+        Ok(Step { stopped_at: last.map(|last| last.as_str().to_owned()), found })
+    }
+
+    pub(super) async fn count_entries(&self, span: &Span) -> Result<Step<u64>> {
+        let sql = match span.direction {
+            Direction::Forwards => count!("asc"),
+            Direction::Backwards => count!("desc"),
+        };
+        let (count, last): (i64, Option<Vec<u8>>) = only(self.read_span(sql, span).await?)?;
+        let stopped_at = last.map(|last| address_of(&last).as_str().to_owned());
+        Ok(Step { found: count.unsigned_abs(), stopped_at })
+    }
+
+    async fn read_span<T: Columns>(&self, sql: &'static str, span: &Span) -> Result<Vec<T>> {
+        let ((from, end, limit), now) = (bounds(span.clone()), self.now().unix_micros());
+        self.pool.read(sql, &[&from, &end, &limit, &now], Seeing::Durable, PATIENCE).await
     }
 
     pub(super) async fn stores(&self, scan: &Scan) -> Result<Vec<StoreInfo>> {

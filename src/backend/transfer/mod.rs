@@ -50,6 +50,8 @@ pub(crate) enum Item {
     Entry {
         address: Address,
         time: Time,
+        /// It may be past: the entry is told until upkeep has dropped it.
+        expires: Option<Time>,
         value: Option<Bytes>,
     },
     /// A key's head is lost, and with it its pins.

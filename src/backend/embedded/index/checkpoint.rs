@@ -9,7 +9,7 @@ use super::super::log::Position;
 use super::cold::ColdIndex;
 use super::summary::Summary;
 use super::{Cold, Heads, Index, State, saved};
-use crate::backend::Scan;
+use crate::backend::{Direction, Span};
 use crate::error::Result;
 
 /// After a crash, this many heads in memory are worth moving into sled at once.
@@ -69,7 +69,7 @@ impl Index {
     /// Keeps `heads` in memory after sled has failed to take them. sled repeats its first error
     /// for good, so its heads come too, and the next checkpoint starts a new one.
     fn take_back(&self, heads: &Heads, failed: Option<Arc<dyn ColdIndex>>) {
-        let everything = Scan { prefix: String::new(), after: None, limit: usize::MAX };
+        let everything = Span::of_prefix("", Direction::Forwards, usize::MAX);
         let rescued = failed.and_then(|cold| cold.scan(&everything).ok());
         let mut all = Heads::default();
         rescued.iter().flatten().for_each(|(address, head)| all.set(address, head));
@@ -131,7 +131,7 @@ mod tests {
             Ok([1].into())
         }
 
-        fn scan(&self, _: &Scan) -> Result<Vec<(Address, Box<[u8]>)>> {
+        fn scan(&self, _: &Span) -> Result<Vec<(Address, Box<[u8]>)>> {
             Ok(vec![(self.0.clone(), [1].into())])
         }
 

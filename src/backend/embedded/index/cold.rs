@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use super::Heads;
-use crate::backend::Scan;
+use crate::backend::Span;
 use crate::error::Result;
 use crate::record::Address;
 
@@ -12,7 +12,7 @@ use crate::record::Address;
 pub(in super::super) trait ColdIndex: Send + Sync {
     /// Empty if the key is absent.
     fn get(&self, address: &Address) -> Result<Box<[u8]>>;
-    fn scan(&self, scan: &Scan) -> Result<Vec<(Address, Box<[u8]>)>>;
+    fn scan(&self, span: &Span) -> Result<Vec<(Address, Box<[u8]>)>>;
     /// Writes `heads`, removing the keys whose head is empty.
     fn apply(&self, heads: &Heads) -> Result<()>;
 }

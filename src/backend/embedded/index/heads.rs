@@ -1,10 +1,8 @@
 //! Encoded heads in memory.
 
 use std::collections::BTreeSet;
-use std::ops::Bound;
 
-use super::lower_bound;
-use crate::backend::Scan;
+use crate::backend::Span;
 use crate::record::Address;
 
 /// An empty head hides an older one of a key that now holds nothing.
@@ -44,13 +42,8 @@ impl Heads {
         self.with_heads(self.order.iter())
     }
 
-    pub(super) fn scan<'a>(
-        &'a self,
-        scan: &'a Scan,
-    ) -> impl Iterator<Item = (&'a Address, &'a [u8])> {
-        let from_start = self.order.range::<str, _>((lower_bound(scan), Bound::Unbounded));
-        let matching = from_start.take_while(|address| address.as_str().starts_with(&scan.prefix));
-        self.with_heads(matching.take(scan.limit))
+    pub(super) fn scan(&self, span: &Span) -> impl Iterator<Item = (&Address, &[u8])> {
+        self.with_heads(span.take(self.order.range::<str, _>(span.bounds())))
     }
 
     fn with_heads<'a>(

@@ -12,8 +12,6 @@ mod start;
 mod summary;
 
 use std::collections::BTreeMap;
-use std::ops::Bound;
-
 use std::sync::Arc;
 
 use parking_lot::RwLock;
@@ -30,7 +28,7 @@ use super::format;
 use super::head::Head;
 use super::log::{Location, Position};
 use super::logged::Logged;
-use crate::backend::{Commit, Scan, StoreInfo, Verdict};
+use crate::backend::{Commit, Direction, Scan, Span, Step, StoreInfo, Verdict};
 use crate::error::{Error, ErrorKind, Result};
 
 use crate::record::{Address, Revision};
@@ -127,41 +125,63 @@ impl Index {
         scan: &Scan,
         mut pick: impl FnMut(&Address, Head) -> Result<Option<T>>,
     ) -> Result<Vec<(Address, T)>> {
-        let mut picked = Vec::new();
-        let mut rest = scan.clone();
+        let (mut picked, mut rest) = (Vec::new(), Span::from(scan));
         while rest.limit > 0 {
-            let batch = self.next_heads(&rest)?;
-            let Some((last, _)) = batch.last() else { break };
-            rest.after = Some(last.as_str().to_owned());
-            for (address, encoded) in batch {
-                if let Some(found) =
-                    decode_head(&encoded)?.map_or(Ok(None), |head| pick(&address, head))?
-                {
-                    picked.push((address, found));
-                }
-            }
+            let Step { found, stopped_at } = self.step(&rest, &mut pick)?;
+            picked.extend(found);
+            let Some(last) = stopped_at else { break };
+            rest.skip_through(&last);
             rest.limit = scan.limit - picked.len();
         }
         Ok(picked)
     }
 
-    /// The first keys of `scan` over all three layers, each from the newest layer that has it.
-    fn next_heads(&self, scan: &Scan) -> Result<Vec<(Address, Box<[u8]>)>> {
+    /// What `pick` makes of the first keys of `span`. Those that it passes over count towards the
+    /// limit, as do those that were deleted since the last checkpoint.
+    pub(super) fn step<T>(
+        &self,
+        span: &Span,
+        mut pick: impl FnMut(&Address, Head) -> Result<Option<T>>,
+    ) -> Result<Step<Vec<(Address, T)>>> {
+        let (batch, mut found) = (self.next_heads(span)?, Vec::new());
+        let last = batch.last().filter(|_| batch.len() == span.limit);
+        let stopped_at = last.map(|(address, _)| address.as_str().to_owned());
+        for (address, encoded) in batch {
+            let picked = decode_head(&encoded)?.map_or(Ok(None), |head| pick(&address, head))?;
+            found.extend(picked.map(|picked| (address, picked)));
+        }
+        Ok(Step { found, stopped_at })
+    }
+
+    /// The first keys of `span` over all three layers, each from the newest layer that has it.
+    fn next_heads(&self, span: &Span) -> Result<Vec<(Address, Box<[u8]>)>> {
         let mut merged = BTreeMap::new();
         let cold = {
             let state = self.state.read();
             for layer in [&*state.draining, &state.recent] {
                 merged
-                    .extend(layer.scan(scan).map(|(address, head)| (address.clone(), head.into())));
+                    .extend(layer.scan(span).map(|(address, head)| (address.clone(), head.into())));
             }
             state.cold.clone()
         };
         if let Some(cold) = cold.get()? {
-            for (address, head) in cold.scan(scan)? {
+            for (address, head) in cold.scan(span)? {
                 merged.entry(address).or_insert(head);
             }
         }
-        Ok(merged.into_iter().take(scan.limit).collect())
+        Ok(span.take(merged.into_iter()).collect())
+    }
+
+    /// Drops the head of an entry that compaction has dropped, if it still has `revision`. The
+    /// caller holds the log, so that nothing is published meanwhile.
+    pub(super) fn forget(&self, address: &Address, revision: Revision) -> Result<()> {
+        if self.get(address)?.is_some_and(|head| head.revision() == revision) {
+            let mut state = self.state.write();
+            state.recent.set(address, &[]);
+            // It takes memory until the next checkpoint, and so brings that nearer.
+            state.summary.tail_bytes += address.as_str().len() as u64;
+        }
+        Ok(())
     }
 
     /// Shows `records` to readers, all at once. The log is synced up to `end`.
@@ -195,18 +215,18 @@ impl Snapshot<'_> {
         &self,
         after: Option<&Address>,
     ) -> Result<Vec<(Address, Option<Head>)>> {
-        let after = after.map(|address| address.as_str().to_owned());
-        let scan = Scan { prefix: String::new(), after, limit: 1024 };
-        let mut merged = BTreeMap::from_iter(self.index.next_heads(&scan)?);
+        let mut span = Span::of_prefix("", Direction::Forwards, 1024);
+        after.iter().for_each(|after| span.skip_through(after.as_str()));
+        let mut merged = BTreeMap::from_iter(self.index.next_heads(&span)?);
         // Last, as a key may change while the others are read.
         for (address, head) in
-            self.index.state.read().overwritten.iter().flat_map(|kept| kept.scan(&scan))
+            self.index.state.read().overwritten.iter().flat_map(|kept| kept.scan(&span))
         {
             merged.insert(address.clone(), head.into());
         }
         merged
             .into_iter()
-            .take(scan.limit)
+            .take(span.limit)
             .map(|(address, head)| Ok((address, decode_head(&head)?)))
             .collect()
     }
@@ -215,13 +235,5 @@ impl Snapshot<'_> {
 impl Drop for Snapshot<'_> {
     fn drop(&mut self) {
         self.index.state.write().overwritten = None;
-    }
-}
-
-/// Where `scan` starts.
-fn lower_bound(scan: &Scan) -> Bound<&str> {
-    match &scan.after {
-        Some(after) if *after >= scan.prefix => Bound::Excluded(after),
-        _ => Bound::Included(&scan.prefix),
     }
 }

@@ -9,7 +9,7 @@ use super::super::format::{Salt, encode};
 use super::Heads;
 use super::cold::ColdIndex;
 use super::summary::Summary;
-use crate::backend::Scan;
+use crate::backend::{Direction, Span};
 use crate::error::Result;
 use crate::record::Address;
 
@@ -63,11 +63,11 @@ fn read<T>(disk: &dyn Disk, name: &str, parse: impl FnOnce(&[u8]) -> Option<T>) 
 pub(super) fn write_table(disk: &dyn Disk, summary: &Summary, cold: &dyn ColdIndex) -> Result<u64> {
     let mut out = Checksummed::create(disk, TABLE_FILE)?;
     out.value(summary)?;
-    let mut scan = Scan { prefix: String::new(), after: None, limit: 4096 };
+    let mut span = Span::of_prefix("", Direction::Forwards, 4096);
     loop {
-        let heads = cold.scan(&scan)?;
+        let heads = cold.scan(&span)?;
         let Some((last, _)) = heads.last() else { return out.finish() };
-        scan.after = Some(last.as_str().to_owned());
+        span.skip_through(last.as_str());
         out.value(&heads)?;
     }
 }

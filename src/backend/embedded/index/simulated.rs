@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::super::disk::{Mount, io_error};
 use super::Heads;
 use super::cold::{ColdHome, ColdIndex};
-use crate::backend::Scan;
+use crate::backend::Span;
 use crate::error::Result;
 use crate::record::Address;
 
@@ -73,9 +73,9 @@ impl ColdIndex for Mounted {
         Ok(self.heads.lock().get(address).unwrap_or_default().into())
     }
 
-    fn scan(&self, scan: &Scan) -> Result<Vec<(Address, Box<[u8]>)>> {
+    fn scan(&self, span: &Span) -> Result<Vec<(Address, Box<[u8]>)>> {
         let heads = self.heads.lock();
-        Ok(heads.scan(scan).map(|(address, head)| (address.clone(), head.into())).collect())
+        Ok(heads.scan(span).map(|(address, head)| (address.clone(), head.into())).collect())
     }
 
     fn apply(&self, heads: &Heads) -> Result<()> {

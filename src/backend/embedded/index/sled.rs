@@ -2,16 +2,15 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use tempfile::TempDir;
 
+use super::Heads;
 use super::cold::{ColdHome, ColdIndex};
-use super::{Heads, lower_bound};
-use crate::backend::Scan;
+use crate::backend::Span;
 use crate::error::{Error, ErrorKind, Result, catch_panic};
 use crate::record::Address;
 
@@ -91,15 +90,11 @@ impl ColdIndex for Sled {
         })
     }
 
-    fn scan(&self, scan: &Scan) -> Result<Vec<(Address, Box<[u8]>)>> {
+    fn scan(&self, span: &Span) -> Result<Vec<(Address, Box<[u8]>)>> {
         self.with(|db| {
             let mut found = Vec::new();
-            for entry in db.range::<&str, _>((lower_bound(scan), Bound::Unbounded)).take(scan.limit)
-            {
+            for entry in span.take(db.range::<&str, _>(span.bounds())) {
                 let (key, head) = entry?;
-                if !key.starts_with(scan.prefix.as_bytes()) {
-                    break;
-                }
                 found.push((
                     Address::from_text(&String::from_utf8_lossy(&key)),
                     head.as_ref().into(),

@@ -1,7 +1,6 @@
 //! What the log adds up to, apart from each key's head.
 
 use std::collections::BTreeMap;
-use std::ops::Bound;
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -10,8 +9,7 @@ use super::super::head::{Head, Latest};
 use super::super::log::{Location, Position};
 use super::super::logged::Logged;
 use super::super::totals::Totals;
-use super::lower_bound;
-use crate::backend::{Scan, StoreInfo};
+use crate::backend::{Scan, Span, StoreInfo};
 use crate::host::Time;
 use crate::record::VersionInfo;
 
@@ -74,12 +72,8 @@ impl Summary {
             let Usage { keys, deleted_keys, bytes, created, updated } = *usage;
             StoreInfo { name: name.clone(), keys, deleted_keys, bytes, created, updated }
         };
-        let from_start = self.stores.range::<str, _>((lower_bound(scan), Bound::Unbounded));
-        from_start
-            .take_while(|(name, _)| name.starts_with(&scan.prefix))
-            .take(scan.limit)
-            .map(describe)
-            .collect()
+        let span = Span::from(scan);
+        span.take(self.stores.range::<str, _>(span.bounds())).map(describe).collect()
     }
 }
 

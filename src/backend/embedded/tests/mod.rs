@@ -1,5 +1,6 @@
 mod crashes;
 mod damage;
+mod expiry;
 mod failing_disk;
 mod model;
 mod reopening;

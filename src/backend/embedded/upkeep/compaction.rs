@@ -17,6 +17,7 @@ use super::survey::Source;
 use super::{Keeper, Pause};
 use crate::backend::Compacted;
 use crate::error::{Error, ErrorKind, Result};
+use crate::host::Time;
 use crate::record::{Address, At, PinChange, Pins, Retention};
 
 /// A pass takes at most this share of the free space in log, since saves need room meanwhile.
@@ -69,6 +70,7 @@ impl Keeper {
                 Err(error) => return Err(error),
             }
         }
+        self.sweep_index(audit.pause)?;
 
         if let Some(loss) = audit.findings.losses.first() {
             tracing::error!(%loss, "compaction met damaged data; `verify` lists all of it");
@@ -197,6 +199,10 @@ impl Destination for Pass<'_> {
             ageing: manifest.ageing.clone(),
             pins: engine.pins(address)?,
         })
+    }
+
+    fn expires_entries_at(&self) -> Option<Time> {
+        Some(self.keeper.manifest.ageing.now())
     }
 
     fn install(

@@ -52,9 +52,12 @@ impl Keeper {
                 Some(Head::Record(head)) if has_begun => {
                     tell(Item::RecordEnd { time: head.time, pins: head.pins })
                 }
-                Some(Head::Entry(head)) if !address.is_in(Reserved::Leases) => {
-                    tell(Item::Entry { address, time: head.time, value })
-                }
+                Some(Head::Entry(head)) if !address.is_in(Reserved::Leases) => tell(Item::Entry {
+                    address,
+                    time: head.time,
+                    expires: head.expiry.time(),
+                    value,
+                }),
                 _ => Ok(()),
             }
         })?;

@@ -46,10 +46,10 @@ pub(in super::super::super) fn load(
                 Item::Clock(ageing) => vault.manifest().ageing = ageing,
                 Item::Damage(_) => {}
                 Item::Entry { value: None, .. } if on_loss == OnLoss::LeaveOut => {}
-                Item::Entry { address, time, value } => {
+                Item::Entry { address, time, expires, value } => {
                     let pack = &mut packing.pack_for(&address, vault_bytes, vault)?.writer;
                     let value = value.map(|value| pack.add_entry_value(value)).transpose()?;
-                    let expiry = Expiry::Never;
+                    let expiry = expires.map_or(Expiry::Never, Expiry::At);
                     pack.add_key(&address, &Kept::Entry { revision, time, expiry, value });
                 }
                 Item::Record { address, since, expired } => {

@@ -18,6 +18,7 @@ mod repack;
 mod retell;
 mod schedule;
 mod survey;
+mod sweep;
 mod verify;
 
 pub(super) use chores::Chores;

@@ -5,6 +5,7 @@ use super::super::archive::{Manifest, PackWriter, Selection};
 use super::super::disk::Disk;
 use super::super::totals::Totals;
 use crate::error::Result;
+use crate::host::Time;
 use crate::record::Address;
 
 /// The archive that the packs are for.
@@ -12,6 +13,11 @@ pub(super) trait Destination {
     fn manifest(&mut self) -> &mut Manifest;
 
     fn selection(&mut self, address: &Address) -> Result<Selection>;
+
+    /// The time by which entries that have ended are left out, if they are.
+    fn expires_entries_at(&self) -> Option<Time> {
+        None
+    }
 
     /// Takes a manifest with one more pack, which ends before `until`, and leaves out `dropped`
     /// versions.

@@ -8,6 +8,7 @@ use super::packing::{Destination, OpenPack, Packing};
 use super::retell::{Retold, retell};
 use super::survey::{Source, Trace};
 use crate::error::Result;
+use crate::host::Time;
 use crate::record::{Address, PinChange, Revision};
 
 pub(super) struct Repack<'a> {
@@ -32,7 +33,8 @@ impl Repack<'_> {
         let mut totals = self.source.survey(from, audit, &mut |trace, audit| {
             let pack = packing.pack_for(&trace.address, vault_bytes, to)?;
             let selection = to.selection(&trace.address)?;
-            last_revision = last_revision.max(self.add(trace, &selection, pack, audit)?);
+            let revision = self.add(trace, &selection, to.expires_entries_at(), pack, audit)?;
+            last_revision = last_revision.max(revision);
             Ok(())
         })?;
         // Only a salvage without a manifest finds a revision that the totals lack.
@@ -45,6 +47,7 @@ impl Repack<'_> {
         &self,
         trace: Trace<'_>,
         selection: &Selection,
+        expires_at: Option<Time>,
         pack: &mut OpenPack<'_>,
         audit: &mut Audit<'_>,
     ) -> Result<Revision> {
@@ -59,6 +62,12 @@ impl Repack<'_> {
         let drops_losses = matches!(selection, Selection::Readable(_));
         let revision = head.as_ref().map_or(Revision::ABSENT, Head::revision);
         let kept = match head {
+            Some(Head::Entry(entry))
+                if expires_at.is_some_and(|now| entry.expiry.is_over_at(now)) =>
+            {
+                pack.dropped += 1;
+                return Ok(revision);
+            }
             Some(Head::Entry(EntryHead { time, expiry, .. }))
                 if value.is_some() || !drops_losses =>
             {

@@ -187,6 +187,10 @@ impl Retelling<'_, '_> {
             (Some(read), Some(indexed)) => {
                 read.agrees_with(indexed) && in_log(read) == in_log(indexed)
             }
+            // Compaction drops an expired entry before the index does.
+            (None, Some(indexed @ Head::Entry(entry))) if !self.audit.has_holes => {
+                entry.expiry.time().is_some() && in_log(indexed).is_none()
+            }
             (read, indexed) => read.is_none() && indexed.is_none(),
         };
         if agrees {

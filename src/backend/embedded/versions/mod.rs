@@ -79,6 +79,12 @@ impl Reader<'_> {
         }))
     }
 
+    /// Whether compaction has dropped a timed entry. The index can keep its head for longer.
+    pub(super) fn has_dropped(&self, address: &Address, entry: &EntryHead) -> bool {
+        self.archive.covers(address, entry.location)
+            && matches!(self.archive.find(address), Ok(None))
+    }
+
     pub(super) fn entry_value(&self, address: &Address, entry: &EntryHead) -> Result<Bytes> {
         if !self.archive.covers(address, entry.location) {
             return Ok(logged::read(&self.versions.segments, address, entry.location)?.1);

@@ -60,6 +60,8 @@ impl<'a> Desk<'a> {
             Request::ScanStores(scan) => reply(number, engine.scan_stores(scan).await),
             Request::ReadEntry(address) => reply(number, engine.read_entry(address).await),
             Request::ScanEntries(scan) => reply(number, engine.scan_entries(scan).await),
+            Request::ListEntries(span) => reply(number, engine.list_entries(span).await),
+            Request::CountEntries(span) => reply(number, engine.count_entries(span).await),
             Request::Commit(commit) => reply(number, engine.commit(commit).await),
             Request::Watch(address, lock) => {
                 let watch = Box::pin(timeout(WATCH_FOR, engine.watch(address, *lock)));

@@ -104,11 +104,13 @@ impl Teller {
         };
         match (row.updated, row.lapses, &key.head) {
             (Some(_), ..) => self.begin_record(row.address, key).await,
-            (_, Some(_), Some(Head::Entry { time, value, .. })) => {
-                self.tell(Item::Entry { address, time: *time, value: Some(value.clone()) }).await
+            (_, Some(_), Some(Head::Entry { time, lapses, value, .. })) => {
+                let value = Some(value.clone());
+                self.tell(Item::Entry { address, time: *time, expires: *lapses, value }).await
             }
             (_, Some(_), _) => {
-                self.tell(Item::Entry { address, time: Time::default(), value: None }).await
+                let time = Time::default();
+                self.tell(Item::Entry { address, time, expires: None, value: None }).await
             }
             _ => Ok(()),
         }

@@ -113,11 +113,11 @@ impl Loading {
                     .map(drop)
             })?,
             Item::Damage(error) => return Err(error),
-            Item::Entry { address, time, value } => {
+            Item::Entry { address, time, expires, value } => {
                 check_fits_an_index(&address).map_err(|error| error.about(&address))?;
                 let value = value.unwrap_or_default();
                 self.unsent.bytes += value.len();
-                let head = Some(Head::Entry { revision, time, lapses: None, value });
+                let head = Some(Head::Entry { revision, time, lapses: expires, value });
                 self.unsent.heads.push(
                     Key { stamp: token, tended: token, head, ..Key::default() }.to_row(&address),
                 );

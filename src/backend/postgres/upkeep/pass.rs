@@ -1,4 +1,4 @@
-//! Runs retention over many keys, and forgets old commits and leases.
+//! Runs retention over many keys, and forgets old commits, leases and expired entries.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -43,6 +43,14 @@ const FORGET: &str = "
     )
     update vault set forgotten_through = greatest(forgotten_through, (select max(time) from gone))";
 
+/// Some at a time, since a commit to one of the keys waits for the statement.
+const DROP_EXPIRED: &str = "
+    delete from heads where address = any (array(
+        select address from heads where address >= $1 and address < $2 and lapses <= $4
+        order by address limit $3 for update skip locked))
+    returning address";
+const EXPIRED_AT_ONCE: usize = 1024;
+
 const STORED_BYTES: &str =
     "select coalesce(sum(octet_length(info) + octet_length(body)), 0)::bigint from versions";
 
@@ -73,6 +81,22 @@ impl Database {
         Ok(bytes.unsigned_abs())
     }
 
+    /// Deletes the temporary entries that have expired, and returns how many.
+    async fn drop_expired(&self, now: Time) -> Result<u64> {
+        let (mut from, end, limit) = bounds(&Scan::of(Reserved::Temporary, EXPIRED_AT_ONCE));
+        let (now, mut dropped) = (now.unix_micros(), 0);
+        loop {
+            let gone: Vec<(Vec<u8>,)> =
+                self.pool.write(DROP_EXPIRED, &[&from, &end, &limit, &now], FOR_A_TABLE).await?;
+            dropped += gone.len() as u64;
+            let is_all = gone.len() < EXPIRED_AT_ONCE;
+            match gone.into_iter().max() {
+                Some((last,)) if !is_all => from = last,
+                _ => return Ok(dropped),
+            }
+        }
+    }
+
     async fn policy(&self, store: &str) -> Result<Policy> {
         let wanted = [(&Retention::address(store), Fetch::InfoOnly)];
         let key = only(self.fetch(&wanted, Seeing::Anything).await?)??.key;
@@ -90,7 +114,9 @@ impl<'a> Pass<'a> {
         let (from, end, _) = bounds(&Scan::of(Reserved::Leases, 0));
         let before = (ageing.now() - RESEND_WINDOW).unix_micros();
         database.pool.write::<()>(FORGET, &[&before, &from, &end], FOR_A_TABLE).await?;
-        let ((policies, done), after) = (Default::default(), AFTER_ENTRIES.into());
+        let versions_dropped = database.drop_expired(ageing.now()).await?;
+        let done = Compacted { versions_dropped, ..Compacted::default() };
+        let (policies, after) = (HashMap::new(), AFTER_ENTRIES.into());
         Ok(Self { database, changed_since, ageing, policies, after, done })
     }
 
