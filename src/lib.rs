@@ -56,6 +56,7 @@ pub use {
         Retry, SessionLock, ShutdownError, Store, Transformed, Unsaved, Vault, VaultBuilder,
         VersionQuery,
     },
+    store::{OrderedStore, ScoreOrder, Scored, Shards, TemporaryStore},
 };
 
 /// Faults and a clock under your control, for testing a game against bad days.
@@ -76,6 +77,7 @@ mod manual {
     pages!(
         readme = "../README.md",
         deployment = "../docs/deployment.md",
+        leaderboards = "../docs/leaderboards.md",
         locks = "../docs/locks.md",
         players = "../docs/players.md",
         receipts = "../docs/receipts.md",

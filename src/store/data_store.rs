@@ -222,7 +222,20 @@ impl Store {
         T: Send + 'static,
         Work: Future<Output = Result<T>> + Send,
     {
-        match self.address(key) {
+        self.on_address(self.address(key), work)
+    }
+
+    /// The same for any address.
+    pub(super) fn on_address<T, Work>(
+        &self,
+        address: Result<Address>,
+        work: impl FnOnce(Turn, Address) -> Work + Send + 'static,
+    ) -> Pending<T>
+    where
+        T: Send + 'static,
+        Work: Future<Output = Result<T>> + Send,
+    {
+        match address {
             Ok(address) => {
                 self.client().request([address.clone()].into(), Class::Normal, |turn| async move {
                     work(turn, address.clone()).await.map_err(|error| error.about(address))

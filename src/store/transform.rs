@@ -90,14 +90,11 @@ impl Store {
     /// # Errors
     /// `WrongType` if the value is not an `i64`, and `InvalidInput` if the sum is not.
     pub fn increment(&self, key: &str, by: i64) -> Pending<i64> {
-        let add = move |entry: &mut Entry| {
-            let old: i64 = entry.get()?.unwrap_or(0);
-            let sum = old.checked_add(by).ok_or_else(|| {
-                entry.named(Error::invalid(format_args!("{old} + {by} overflows")))
-            })?;
+        let increment = move |entry: &mut Entry| {
+            let sum = add(entry.get()?, by).map_err(|error| entry.named(error))?;
             entry.set(&sum).map(|()| sum)
         };
-        self.transform_as(key, Fetch::WithValue, add, |done| done.output)
+        self.transform_as(key, Fetch::WithValue, increment, |done| done.output)
     }
 
     /// Writes a tombstone and returns its version, or `None` if the key held no value. Earlier
@@ -198,6 +195,12 @@ impl Vault {
             Err(error) => Pending::failed(error),
         }
     }
+}
+
+/// What an increment makes of a value.
+pub(super) fn add(old: Option<i64>, by: i64) -> Result<i64> {
+    let old = old.unwrap_or(0);
+    old.checked_add(by).ok_or_else(|| Error::invalid(format_args!("{old} + {by} overflows")))
 }
 
 /// An update's callback as a transform's.

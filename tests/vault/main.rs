@@ -6,6 +6,7 @@
 #![cfg(feature = "server")]
 
 mod locks;
+mod plain;
 mod players;
 mod receipts;
 mod retention;

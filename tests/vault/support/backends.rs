@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::path::Path;
 use std::sync::Arc;
 
-use playervault::Vault;
 use playervault::testing::{FaultyBackend, ManualClock};
+use playervault::{Location, Vault};
 use tempfile::TempDir;
 
 #[cfg(feature = "postgres")]
@@ -91,6 +91,14 @@ impl Place {
             Backend::Embedded | Backend::Socket => tempfile::tempdir().unwrap().into(),
             #[cfg(feature = "postgres")]
             Backend::Postgres => Self::Schema(cluster::fresh_url()),
+        }
+    }
+
+    pub fn location(&self) -> Location {
+        match self {
+            Self::Directory(directory) => directory.path().into(),
+            #[cfg(feature = "postgres")]
+            Self::Schema(url) => url.into(),
         }
     }
 

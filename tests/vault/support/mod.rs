@@ -8,7 +8,7 @@ mod waiting;
 use std::time::Duration;
 
 pub(crate) use backends::on_every_backend;
-pub use backends::{Backend, fresh_opener};
+pub use backends::{Backend, Place, fresh_opener};
 pub use game::*;
 pub use macro_rules_attribute::apply;
 pub use playervault::testing::{Fault, Requests};

@@ -1,0 +1,115 @@
+//! One named store's entries in a reserved store: what ordered and temporary stores share.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::walk;
+use crate::backend::{Direction, Span, Write};
+use crate::error::Result;
+use crate::record::{Address, Reserved, Revision};
+use crate::store::requests::{Class, Client, Conflicts, Keys, Turn};
+use crate::store::{Page, Paging, Pending, Store};
+
+#[derive(Clone, Debug)]
+pub(super) struct Entries {
+    /// The data store of the same name and scope, which checks names. Its keys are not used.
+    pub(super) names: Store,
+    pub(super) home: Reserved,
+}
+
+impl Entries {
+    pub(super) fn in_scope(&self, scope: &str) -> Result<Self> {
+        Ok(Self { names: self.names.in_scope(scope)?, home: self.home })
+    }
+
+    pub(super) fn client(&self) -> &Arc<Client> {
+        self.names.client()
+    }
+
+    /// The address in `home` of `rest`, within this store and scope.
+    pub(super) fn address_in(&self, home: Reserved, rest: &str) -> Address {
+        home.address(Address::new(self.names.name(), self.names.scope(), rest).as_str())
+    }
+
+    pub(super) fn address(&self, key: &str) -> Result<Address> {
+        Ok(self.home.address(self.names.address(key)?.as_str()))
+    }
+
+    /// Queues `work` for `key`, and names the key in its error.
+    pub(super) fn on_key<T, Work>(
+        &self,
+        key: &str,
+        work: impl FnOnce(Turn, Address) -> Work + Send + 'static,
+    ) -> Pending<T>
+    where
+        T: Send + 'static,
+        Work: Future<Output = Result<T>> + Send,
+    {
+        self.names.on_address(self.address(key), work)
+    }
+
+    pub(super) fn get<T: Send + 'static>(
+        &self,
+        key: &str,
+        decode: fn(Bytes) -> Result<T>,
+    ) -> Pending<Option<T>> {
+        self.on_key(key, move |turn, address| async move {
+            turn.read_entry(&address).await?.map(|entry| decode(entry.value)).transpose()
+        })
+    }
+
+    /// Commits the writes that `plan` makes for the entry's value, if it still has that value, and
+    /// else plans again. Unless there are none, one of them must be to the entry itself.
+    pub(super) fn rewrite<T: Send + 'static>(
+        &self,
+        key: &str,
+        mut plan: impl FnMut(&Address, Option<Bytes>) -> Result<(T, Vec<Write>)> + Send + 'static,
+    ) -> Pending<T> {
+        self.on_key(key, |turn, address| async move {
+            let mut conflicts = Conflicts::default();
+            loop {
+                let old = turn.read_entry(&address).await?;
+                let seen = old.as_ref().map_or(Revision::ABSENT, |old| old.revision);
+                let at = address.clone();
+                let call = move || (plan(&at, old.map(|old| old.value)), plan);
+                let planned;
+                (planned, plan) = turn.client.executor.callback("the transform", call).await?;
+
+                let (output, mut writes) = planned?;
+                for write in writes.iter_mut().filter(|write| write.address == address) {
+                    write.revision = Some(seen);
+                }
+                if writes.is_empty() || turn.commit(writes).await?.is_some() {
+                    return Ok(output);
+                }
+                conflicts.count()?;
+            }
+        })
+    }
+
+    /// A page of `span`, whose addresses all start with `prefix`.
+    pub(super) fn list<T: Send + 'static>(
+        &self,
+        prefix: Address,
+        span: Span,
+        paging: Paging,
+        present: impl Fn(&Address) -> Result<T> + Send + 'static,
+    ) -> Pending<Page<T>> {
+        self.client().request(Keys::new(), Class::Normal, |turn| async move {
+            let Page { items, next } = walk::page(&turn, &prefix, span, &paging).await?;
+            Ok(Page { items: items.iter().map(present).collect::<Result<_>>()?, next })
+        })
+    }
+
+    pub(super) fn list_keys(&self, prefix: &str, paging: Paging) -> Pending<Page<String>> {
+        let prefix = self.address_in(self.home, prefix);
+        let span = Span::of_prefix(prefix.as_str(), Direction::Forwards, 0);
+        self.list(prefix, span, paging, |address| Ok(within_scope(address)))
+    }
+}
+
+/// The `rest` from which [`Entries::address_in`] made `address`.
+pub(super) fn within_scope(address: &Address) -> String {
+    Address::from_text(address.key()).key().to_owned()
+}

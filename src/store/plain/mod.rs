@@ -1,0 +1,17 @@
+//! Stores whose keys are plain entries, with no history and no locks.
+//!
+//! | reserved store | key | value |
+//! |---|---|---|
+//! | ordered | store, scope, key | the score |
+//! | rankings | store, scope, score, key | nothing |
+//! | temporary | store, scope, key | the value |
+
+mod entries;
+mod ordered;
+mod ranking;
+mod temporary;
+mod walk;
+
+pub use ordered::OrderedStore;
+pub use ranking::{ScoreOrder, Scored};
+pub use temporary::TemporaryStore;
