@@ -10,8 +10,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Clock, Host};
 use crate::players::receipts::mend::mend_ledger;
 use crate::record::{Reserved, Retention};
-use crate::store::Vault;
 use crate::store::requests::{Class, Keys};
+use crate::store::{Vault, mend_ordered_stores};
 use crate::value::Limits;
 
 /// While the directory is held by a process that is starting, stopping or verifying.
@@ -91,9 +91,14 @@ fn mend(directory: &Path, findings: &Findings) -> Result<()> {
         // It may have kept more than the default would.
         vault.store(policy.key())?.set_retention(Retention::everything()).wait()?;
     }
-    let mended = vault
-        .client()
-        .request(Keys::new(), Class::Normal, |turn| async move { mend_ledger(&turn, &lost).await });
+    let may_lack_scores = findings.has_unknown_losses
+        || lost.iter().any(|lost| lost.is_in(Reserved::Ordered) || lost.is_in(Reserved::Rankings));
+    let mended = vault.client().request(Keys::new(), Class::Normal, move |turn| async move {
+        if may_lack_scores {
+            mend_ordered_stores(&turn).await?;
+        }
+        mend_ledger(&turn, &lost).await
+    });
     mended.wait().and(
         vault
             .shutdown(Duration::from_secs(30))

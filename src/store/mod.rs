@@ -21,6 +21,7 @@ pub use entry::Entry;
 pub use listing::{KeyQuery, ListedKey, VersionQuery};
 pub use locks::{LockInfo, LockOptions, SessionLock};
 pub use paging::{Page, Paging};
+pub(crate) use plain::mend_ordered_stores;
 pub use plain::{OrderedStore, ScoreOrder, Scored, TemporaryStore};
 pub use requests::{Pending, Retry};
 pub use shards::Shards;

@@ -113,3 +113,9 @@ impl Entries {
 pub(super) fn within_scope(address: &Address) -> String {
     Address::from_text(address.key()).key().to_owned()
 }
+
+/// The address in `home` of `rest`, within the same store and scope as `address`.
+pub(super) fn beside(address: &Address, home: Reserved, rest: &str) -> Address {
+    let named = Address::from_text(address.key());
+    home.address(Address::new(named.store(), named.scope(), rest).as_str())
+}

@@ -7,11 +7,13 @@
 //! | temporary | store, scope, key | the value |
 
 mod entries;
+mod mend;
 mod ordered;
 mod ranking;
 mod temporary;
 mod walk;
 
+pub(crate) use mend::mend_ordered_stores;
 pub use ordered::OrderedStore;
 pub use ranking::{ScoreOrder, Scored};
 pub use temporary::TemporaryStore;

@@ -138,16 +138,16 @@ impl OrderedStore {
 }
 
 /// Puts `value`, or deletes the entry if there is none.
-fn write(address: Address, value: Option<Bytes>) -> Write {
+pub(super) fn write(address: Address, value: Option<Bytes>) -> Write {
     let put = |value| Mutation::PutEntry { value, lifetime: Lifetime::Forever };
     Write::entry(address, None, value.map_or(Mutation::DeleteEntry, put))
 }
 
-fn encode(score: i64) -> Bytes {
+pub(super) fn encode(score: i64) -> Bytes {
     Bytes::copy_from_slice(&score.to_le_bytes())
 }
 
-fn decode(stored: Bytes) -> Result<i64> {
+pub(super) fn decode(stored: Bytes) -> Result<i64> {
     let bytes = stored[..].try_into();
     bytes
         .map(i64::from_le_bytes)

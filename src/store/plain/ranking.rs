@@ -2,7 +2,7 @@
 
 use std::ops::{Bound, RangeBounds};
 
-use super::entries::{Entries, within_scope};
+use super::entries::{Entries, beside, within_scope};
 use crate::backend::{Direction, Span};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Address, Reserved};
@@ -36,6 +36,11 @@ pub(super) struct Ranking(Address);
 impl Ranking {
     pub(super) fn of(entries: &Entries) -> Self {
         Self(entries.address_in(Reserved::Rankings, ""))
+    }
+
+    /// The one that the score at `address` is part of.
+    pub(super) fn beside(address: &Address) -> Self {
+        Self(beside(address, Reserved::Rankings, ""))
     }
 
     pub(super) fn prefix(&self) -> Address {

@@ -6,3 +6,4 @@ mod ledger;
 mod lost_files;
 mod lost_policy;
 mod lost_receipts;
+mod lost_scores;
