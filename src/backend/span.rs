@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Scan;
 
 /// How many keys a backend can look at in a few milliseconds.
-pub(crate) const STEP: usize = 4096;
+pub(crate) const STEP: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Direction {

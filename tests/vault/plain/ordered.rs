@@ -83,7 +83,7 @@ fn a_cursor_outlasts_its_row_and_a_restart() {
 
 #[apply(on_every_backend)]
 fn ranks_and_pages_go_on_past_one_step_of_rows_or_of_removed_rows() {
-    const COUNT: i64 = 4200;
+    const COUNT: i64 = 2100;
     let server = Server::start();
     let wins = board(&server);
     for set in Vec::from_iter((0..COUNT).map(|n| wins.set(&n.to_string(), n))) {
