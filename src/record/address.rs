@@ -27,6 +27,9 @@ pub(crate) enum Reserved {
     Mail,
     PrivatePaths,
     Retention,
+    Ordered,
+    Rankings,
+    Temporary,
 }
 
 impl Reserved {
@@ -40,6 +43,9 @@ impl Reserved {
             Self::Mail => "\u{1}mail",
             Self::PrivatePaths => "\u{1}private-paths",
             Self::Retention => "\u{1}retention",
+            Self::Ordered => "\u{1}ordered",
+            Self::Rankings => "\u{1}rankings",
+            Self::Temporary => "\u{1}temporary",
         }
     }
 
@@ -108,6 +114,10 @@ impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // Quoted and escaped, because keys are players' text.
         match self.reserved_store() {
+            // Their keys are addresses themselves.
+            Some(kind) if self.is_in(Reserved::Ordered) || self.is_in(Reserved::Temporary) => {
+                return write!(f, "{kind} {}", Self::from_text(self.key()));
+            }
             Some(reserved) => return write!(f, "{reserved} entry {:?}", self.key()),
             None => write!(f, "store {:?}, ", self.store())?,
         }

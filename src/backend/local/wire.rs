@@ -15,7 +15,7 @@ use tokio_util::codec::{Decoder, Encoder, Framed};
 use uuid::Uuid;
 
 use crate::backend::codec::with_pin;
-use crate::backend::{Commit, Content, Fetch, HistoryRange, Mutation, Scan, Watched, Write};
+use crate::backend::{Commit, Content, Fetch, HistoryRange, Mutation, Scan, Span, Watched, Write};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Address, At, VersionInfo};
 use crate::value::Limits;
@@ -58,6 +58,8 @@ pub(super) enum Request<'a> {
     ScanStores(Cow<'a, Scan>),
     ReadEntry(Cow<'a, Address>),
     ScanEntries(Cow<'a, Scan>),
+    ListEntries(Cow<'a, Span>),
+    CountEntries(Cow<'a, Span>),
     Commit(Cow<'a, Commit>),
     /// Its reply says whether it has happened.
     Watch(Cow<'a, Watched>),
@@ -153,6 +155,7 @@ impl Request<'_> {
             Self::ScanRecords(scan) | Self::ScanStores(scan) | Self::ScanEntries(scan) => {
                 check_count(scan.limit)
             }
+            Self::ListEntries(span) | Self::CountEntries(span) => check_count(span.limit),
             _ => Ok(()),
         }
     }

@@ -136,7 +136,7 @@ impl Planner {
                 planned.wakes_watchers = write.address.is_in(Reserved::Mail);
                 let lapses = match lifetime {
                     Lifetime::Forever => None,
-                    Lifetime::Lease(length) => Some(self.now + *length),
+                    Lifetime::Lease(length) | Lifetime::Timed(length) => Some(self.now + *length),
                 };
                 Some(Head::Entry { revision, time, lapses, value: value.clone() })
             }
