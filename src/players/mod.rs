@@ -77,6 +77,7 @@ impl Players {
 
     /// Starts a session on any key, such as a chest or a guild bank, so that it can take part in trades.
     /// It waits for another session to leave, names no user, and gets no purchases or gifts.
+    /// The defaults, migrations and validator apply to it, so give such keys a store of their own.
     pub fn join_key(&self, key: &str) -> Session {
         self.join_with(Player::of_key(key), WhenLocked::Wait)
     }

@@ -31,7 +31,7 @@ pub(super) enum Origin {
 impl Players {
     /// A player's last save as a session would load it: migrated, and with default fields filled in.
     /// `None` if there is none. It takes no lock and writes nothing, so it lacks pending purchases
-    /// and gifts.
+    /// and gifts. Do not write it back with `set`, which keeps the old schema number: join instead.
     ///
     /// # Errors
     /// Those of a load, and `WrongType` if the record does not fit `T`.

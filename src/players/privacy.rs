@@ -31,6 +31,7 @@ struct State {
     /// Those and all that it has found saved.
     known: Paths,
     hidden: Arc<Hidden>,
+    has_been_read: bool,
 }
 
 impl Players {
@@ -47,7 +48,9 @@ impl Players {
     /// Undoes a declaration or a mark, here and in the store. Other servers go on hiding the path
     /// until they restart, and one that still declares it saves it again.
     pub fn mark_public(&self, path: impl AsRef<str>) -> Pending<()> {
-        self.change_saved_paths(Some(Path::from(path.as_ref()).to_string()))
+        let path = Path::from(path.as_ref()).to_string();
+        self.roster.rules.privacy.0.lock().own.remove(&path);
+        self.change_saved_paths(Some(path))
     }
 
     fn change_saved_paths(&self, withdrawn: Option<String>) -> Pending<()> {
@@ -67,6 +70,10 @@ impl Privacy {
     /// It is another `Arc` whenever the paths have changed.
     pub(super) fn hidden(&self) -> Arc<Hidden> {
         self.0.lock().hidden.clone()
+    }
+
+    pub(super) fn has_been_read(&self) -> bool {
+        self.0.lock().has_been_read
     }
 
     pub(super) fn add(&self, path: &str) -> Result<()> {
@@ -96,7 +103,7 @@ impl Privacy {
                 format_args!("the list of private paths is damaged: {error}"),
             )
         };
-        self.0.lock().own.retain(|path| Some(path.as_str()) != withdrawn);
+
         loop {
             let entry = storage.read_entry(&address).await?;
             let saved: Option<Paths> = entry
@@ -123,6 +130,9 @@ impl Privacy {
 impl State {
     /// Returns what should be saved.
     fn merge(&mut self, saved: &Paths, withdrawn: Option<&str>) -> Result<Paths> {
+        // It may have been marked again since.
+        let withdrawn = withdrawn.filter(|path| !self.own.contains(*path));
+        self.has_been_read = true;
         let stays = |path: &String| Some(path.as_str()) != withdrawn;
         if withdrawn.is_some() || !saved.is_subset(&self.known) {
             self.know(|known| {

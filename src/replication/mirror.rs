@@ -19,6 +19,8 @@ pub struct Mirror(Option<Loaded>);
 struct Loaded {
     tree: Tree,
     feed: u32,
+    /// The one that `feed` replaced, whose messages may still be on their way.
+    earlier_feed: Option<u32>,
     number: u64,
     health: Health,
 }
@@ -51,6 +53,13 @@ impl Mirror {
     /// `InvalidInput` or `Incompatible` for bytes that are no message. They change nothing.
     pub fn apply(&mut self, message: &[u8]) -> Result<Vec<MirrorEvent>> {
         let Message { feed, number, health, snapshot, steps } = Message::decode(message)?;
+        let earlier_feed = self
+            .0
+            .as_ref()
+            .and_then(|now| if now.feed == feed { now.earlier_feed } else { Some(now.feed) });
+        if self.0.as_ref().is_some_and(|now| now.earlier_feed == Some(feed)) {
+            return Ok(Vec::new());
+        }
         let same_feed = self.0.as_mut().filter(|loaded| loaded.feed == feed);
         if same_feed.as_ref().is_some_and(|loaded| number <= loaded.number) {
             return Ok(Vec::new());
@@ -62,8 +71,13 @@ impl Mirror {
                 let earlier =
                     earlier.filter(|earlier| earlier.health.load_error == health.load_error);
                 let changes = earlier.map(|earlier| earlier.tree.document().diff(&value));
-                self.0 =
-                    Some(Loaded { tree: Tree::new(&value, Limits::MAX), feed, number, health });
+                self.0 = Some(Loaded {
+                    tree: Tree::new(&value, Limits::MAX),
+                    feed,
+                    earlier_feed,
+                    number,
+                    health,
+                });
                 match changes {
                     Some(changes) => (Vec::new(), changes.into_iter().collect()),
                     None => (vec![MirrorEvent::Loaded], Vec::new()),

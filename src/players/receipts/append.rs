@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry;
 
 use super::Receipt;
 use super::entries::{Place, Stored, dated_address, end_address, put};
-use super::ledger::{self, Effect};
+use super::ledger::{self, Effect, Found};
 use crate::backend::Write;
 use crate::error::Result;
 use crate::record::{Address, GLOBAL_SCOPE, Reserved, Revision};
@@ -20,14 +20,19 @@ pub(in crate::players) struct Appends {
 }
 
 impl Appends {
-    /// For a receipt whose id nobody has used.
-    pub(in crate::players) async fn add_new(
+    /// For a gift whose id the game learnt before it was recorded, and so may have used already.
+    pub(in crate::players) async fn add_unless_known(
         &mut self,
         storage: &Storage,
         store: &str,
-        receipt: &Receipt,
+        gift: &Receipt,
     ) -> Result<()> {
-        self.add(storage, store, receipt, Effect::Grant, Revision::ABSENT).await.map(drop)
+        let (effect, replaces) = match ledger::look_up(storage, &gift.id).await? {
+            Found::Nothing => (Effect::Grant, Revision::ABSENT),
+            Found::Refunded(revision) => (Effect::Void, revision),
+            Found::Entry(..) => return Ok(()),
+        };
+        self.add(storage, store, gift, effect, replaces).await.map(drop)
     }
 
     /// `replaces` is the revision of the entry for its id. Returns its place.

@@ -22,7 +22,7 @@ pub enum Refunded {
 impl Players {
     /// Revokes the purchase or gift with this id, once, however often it is called. The product's
     /// [`refund`](crate::PlayersBuilder::refund) handler runs at once if the player is on any server, and
-    /// else at their next load. A restore does not bring the goods back.
+    /// else at their next load. A whole restore does not bring the goods back, but one of their path does.
     ///
     /// # Errors
     /// `InvalidInput` if the id belongs to another store's player.

@@ -1,6 +1,7 @@
 //! Turns the ledger's entries into goods, each once.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::state::{Data, SessionState, Taken};
 use crate::error::{Error, ErrorKind, Result};
@@ -36,8 +37,12 @@ impl SessionState {
 
     /// Delivers whatever is pending, and saves. Failures reach the game as events.
     pub(in crate::players) fn catch_up(self: &Arc<Self>) {
+        if self.catch_up_queued.swap(true, Ordering::AcqRel) {
+            return;
+        }
         let state = self.clone();
         drop(self.queue(Class::Essential, |mut turn| async move {
+            state.catch_up_queued.store(false, Ordering::Release);
             let Some(position) = state.hold.lock().as_ref().map(|hold| hold.saved_ledger.clone())
             else {
                 return Ok(());

@@ -83,14 +83,16 @@ impl Feed {
     #[must_use = "the client needs every message"]
     pub fn poll(&mut self) -> Option<Vec<u8>> {
         let session = &*self.session;
-        let (health, hidden) = (session.health()?, session.roster.rules.privacy.hidden());
-        let same_view = self.told.as_ref().filter(|(_, told)| Arc::ptr_eq(told, &hidden));
-        let waiting = same_view.and_then(|_| {
+        let (health, privacy) = (session.health()?, &session.roster.rules.privacy);
+        let waiting = {
             let mut backlog = self.backlog.lock();
             backlog.bytes = 0;
             backlog.changes.as_mut().map(mem::take)
-        });
-        let (health, hidden, snapshot, steps) = match waiting {
+        };
+        // After the changes, so that it has every path that was marked before one of them was made.
+        let hidden = privacy.hidden();
+        let same_view = self.told.as_ref().filter(|(_, told)| Arc::ptr_eq(told, &hidden));
+        let (health, hidden, snapshot, steps) = match waiting.filter(|_| same_view.is_some()) {
             Some(changes) => {
                 let public = changes.into_iter().filter_map(|change| hidden.public_change(change));
                 let steps = merged(public.collect());
@@ -100,19 +102,24 @@ impl Feed {
                 (health, hidden, None, steps)
             }
             None => {
+                self.backlog.lock().changes = None;
                 // A load may have finished meanwhile, and have brought further private paths.
                 let snapshot = session.with_data(|data| {
                     data.tree.spell_out_changes();
                     *self.backlog.lock() = Backlog { changes: Some(Vec::new()), bytes: 0 };
-                    Some((
-                        session.health()?,
-                        session.roster.rules.privacy.hidden(),
-                        data.tree.document(),
-                    ))
+                    Some((session.health()?, privacy.hidden(), data.tree.document()))
                 });
-                let (health, hidden, value) = snapshot.ok()??;
-                let public = hidden.public_part(&value).bytes().clone();
-                (health, hidden, Some(public), Vec::new())
+                match (snapshot, &self.told) {
+                    (Ok(Some((health, hidden, value))), _) => {
+                        let public = hidden.public_part(&value).bytes().clone();
+                        (health, hidden, Some(public), Vec::new())
+                    }
+                    // The data is gone with the session, but the client can still hear why.
+                    (_, Some((told, hid))) if *told != health && session.status().end.is_some() => {
+                        (health, hid.clone(), None, Vec::new())
+                    }
+                    _ => return None,
+                }
             }
         };
         (self.sent, self.told) = (self.sent + 1, Some((health, hidden)));

@@ -46,7 +46,7 @@ impl SessionState {
 
     /// Drops the default data of a failed load, and loads again.
     pub(super) fn retry_load(self: &Arc<Self>) -> Result<()> {
-        let slot = self.data.lock();
+        let slot = self.lock_data()?;
         if self.status().frozen {
             return Err(self.closed());
         }
@@ -69,6 +69,10 @@ impl SessionState {
             WhenLocked::Wait => rules.locking,
             WhenLocked::Fail => rules.locking.wait(Duration::ZERO),
         };
+        // So that they are known even if this load fails, and the session runs on default data.
+        if !rules.privacy.has_been_read() {
+            rules.privacy.sync(turn, &self.roster.store, None).await?;
+        }
         let left = self.until(|state| state.status().frozen.then_some(()));
         let Acquired { lock, revision, accepted, .. } =
             acquire(turn, &self.address, options, accept, left).await?;

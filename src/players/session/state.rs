@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
-use parking_lot::{Mutex, ReentrantMutex};
+use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 use tokio::sync::watch;
 
 use super::WhenLocked;
@@ -54,6 +54,7 @@ pub(in crate::players) struct SessionState {
     /// The version that was loaded or last saved, and 0 if there is none.
     pub(super) saved_version: AtomicU64,
     pub(super) autosave_queued: AtomicBool,
+    pub(super) catch_up_queued: AtomicBool,
 }
 
 #[derive(Default)]
@@ -142,6 +143,7 @@ impl SessionState {
             saved_changes: AtomicU64::new(0),
             saved_version: AtomicU64::new(0),
             autosave_queued: AtomicBool::new(false),
+            catch_up_queued: AtomicBool::new(false),
         });
         // Before the load is queued, so that a shutdown either sees the session or refuses it.
         roster.add(&state);
@@ -197,19 +199,23 @@ impl SessionState {
         }
     }
 
-    pub(super) fn with_data<R>(&self, use_data: impl FnOnce(&mut Data) -> R) -> Result<R> {
+    pub(super) fn lock_data(&self) -> Result<ReentrantMutexGuard<'_, RefCell<Option<Data>>>> {
         // Two threads that each hold one session and want the other's would wait for ever.
         let data = if HOLDS_A_SESSION.get() {
             self.data.try_lock_for(TRANSACTION_GRACE)
         } else {
             Some(self.data.lock())
         };
-        let data = data.ok_or_else(|| {
+        data.ok_or_else(|| {
             self.refusal(
                 ErrorKind::Busy,
                 "another thread has this session, and one callback cannot wait for another",
             )
-        })?;
+        })
+    }
+
+    pub(super) fn with_data<R>(&self, use_data: impl FnOnce(&mut Data) -> R) -> Result<R> {
+        let data = self.lock_data()?;
         let Ok(mut data) = data.try_borrow_mut() else {
             return Err(self.refusal(
                 ErrorKind::InvalidInput,
@@ -339,16 +345,13 @@ impl SessionState {
             .as_ref()
             .map(|error| format!(" ({error})"))
             .unwrap_or_default();
-        let is_trading = self.with_data(|data| data.open_trades > 0).unwrap_or(false);
+
         self.end(Err(self.refusal(
             ErrorKind::Closed,
             &format!("the shutdown deadline came before the final save{cause}"),
         )));
         let error = self.status().end.clone()?.err()?;
-        if is_trading {
-            Some(Err(error.about("a trade was not saved")))
-        } else {
-            self.unsaved(&error).map(Ok)
-        }
+        let withheld = || error.clone().about("a trade was not saved");
+        self.has_unsaved_changes().then(|| self.unsaved(&error).ok_or_else(withheld))
     }
 }

@@ -100,12 +100,8 @@ pub(crate) async fn acquire<T: Send + 'static>(
             }
             let due = looked.saturating_add(polling.next_delay(&host.random)).min(patience_ends);
             if options.asks_the_holder && asked.replace(held.id) != Some(held.id) {
-                // Nobody is sent away for a record that this server is too old to load.
-                if let Err(error) = check(state.latest.clone()).await?
-                    && error.kind() == ErrorKind::Incompatible
-                {
-                    return Err(error);
-                }
+                // Nobody is sent away for a record that this server would then refuse.
+                check(state.latest.clone()).await??;
                 mailbox::send(
                     turn,
                     held,

@@ -121,3 +121,17 @@ fn no_garbled_message_panics_or_is_half_applied() {
         }
     }
 }
+
+#[test]
+fn a_late_snapshot_of_a_replaced_feed_does_nothing() {
+    let server = Server::start();
+    let ada = server.join(ADA);
+    let mut wire = Wire::to(&ada);
+    wire.tick();
+    wire.feed.restart();
+    let late = wire.feed.poll().unwrap();
+    ada.set(COINS, 1).unwrap();
+    wire.feed = ada.feed();
+    wire.tick();
+    assert_eq!((wire.mirror.apply(&late), wire.mirror.get(COINS)), (Ok(vec![]), Ok(Some(1))));
+}

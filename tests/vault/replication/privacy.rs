@@ -59,3 +59,24 @@ fn a_path_that_hides_nothing_or_everything_is_refused() {
         assert_eq!(server.players.mark_private(path).failure().kind(), ErrorKind::InvalidInput);
     }
 }
+
+#[apply(on_every_backend)]
+fn the_last_mark_counts_however_quickly_it_follows() {
+    let server = Server::start().playing(|game| game.private("items"));
+    let ada = server.join(ADA);
+    let (held, _withdrawn) = server.stall(|| server.players.mark_private("other"));
+    let marks = [server.players.mark_public("items"), server.players.mark_private("items")];
+    held.lift();
+    marks.into_iter().for_each(Finish::done);
+    assert_eq!(Wire::to(&ada).all(), json!({"coins": 0}));
+}
+
+#[apply(on_every_backend)]
+fn saved_paths_are_hidden_in_default_data_too() {
+    let server = Server::start();
+    server.players.mark_private("items").done();
+    let (_holder, neighbour) = (server.join(ADA), server.neighbour());
+    let errored = neighbour.players.join_with(ADA, playervault::WhenLocked::Fail);
+    errored.loaded().failure();
+    assert_eq!(Wire::to(&errored).all(), json!({"coins": 0}));
+}

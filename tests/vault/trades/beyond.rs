@@ -75,3 +75,15 @@ fn a_name_is_not_claimed_by_a_session_that_has_lost_its_lock() {
     assert_eq!(rename(&server, &ada, "Zed").failure().kind(), ErrorKind::LockLost);
     rename(&neighbour, &neighbour.join(2), "Zed").done();
 }
+
+#[apply(on_every_backend)]
+fn a_gift_can_be_refunded_before_its_transaction_is_saved() {
+    let server = Server::start();
+    let [ada] = traders(&server);
+    let (held, id) =
+        server.stall(|| ada.transact(|tx| tx.send_gift(Gift::to(2, "coins"))).unwrap());
+    server.players.refund(&id).done();
+    held.lift();
+    ada.leave().done();
+    assert_eq!(coins(&server.join(2)), 0);
+}

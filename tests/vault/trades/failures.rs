@@ -96,3 +96,14 @@ fn trades_that_wait_for_storage_are_bounded_and_shutdown_names_them() {
         "{failure}"
     );
 }
+
+#[apply(on_every_backend)]
+fn shutdown_tells_of_a_trade_that_failed_during_it() {
+    let server = Server::start();
+    let (neighbour, [ada, bob]) = (server.neighbour(), traders(&server));
+    let _thief = neighbour.seize_ada();
+    let (held, _trade) = server.stall(|| pay(&server, &ada, &bob, 3).unwrap());
+    let shutdown = server.vault.shutdown(PATIENCE);
+    held.lift();
+    assert!(shutdown.failure().to_string().contains("left 2 players unsaved"));
+}

@@ -4,6 +4,7 @@
 //! the data. Until it is durable no side takes another snapshot. So trades reach storage in the
 //! order in which they were made, and one that fails takes down those that build on it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::super::save::{Covered, Snapshot};
@@ -80,8 +81,8 @@ async fn settle(mut turn: Turn, sides: &[Side], claimed: Option<(Claim, Write)>)
     claimed.into_iter().for_each(|(claim, _)| claim.note_written());
     drop(turn);
     for Side { session, gifts, .. } in sides {
-        for gift in gifts {
-            alert(&client, &session.roster.store, &gift.player).await;
+        for player in gifts.iter().map(|gift| &gift.player).collect::<BTreeSet<_>>() {
+            alert(&client, &session.roster.store, player).await;
         }
     }
     Ok(())
@@ -103,7 +104,7 @@ async fn commit(turn: &Turn, sides: &[Side], claimed: Option<&(Claim, Write)>) -
         let mut appends = Appends::default();
         for Side { session, gifts, .. } in sides {
             for gift in gifts {
-                appends.add_new(turn, &session.roster.store, gift).await?;
+                appends.add_unless_known(turn, &session.roster.store, gift).await?;
             }
         }
         if let Some(applied) =

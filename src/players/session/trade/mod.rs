@@ -58,7 +58,7 @@ impl Players {
     ///
     /// # Errors
     /// `NotLoaded` if a session is loading or on default data, `Closed` if one is leaving, and `Busy`
-    /// if one has 64 trades that are not durable yet.
+    /// if one has 64 trades that are not durable yet, or another thread keeps one for 250 ms.
     pub fn trade<const N: usize, R, E: From<Error>>(
         &self,
         sessions: [&Session; N],
@@ -101,6 +101,9 @@ impl Session {
     ///
     /// `body` runs once, on a callback thread, when the key has been read. Nobody else can write the key
     /// from then until the commit, so what `body` decides on still holds. An error changes nothing.
+    ///
+    /// It is not ordered with later calls, so wait for it before you use the key, save or leave. A leave
+    /// that comes first makes it fail with `Closed`.
     ///
     /// # Errors
     /// Those of [`Players::trade`], and `SessionLocked` if another keeps the key for as long as a lock waits.
