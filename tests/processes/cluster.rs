@@ -57,7 +57,7 @@ impl Cluster {
 
     pub fn kill(&mut self, server: Id) {
         self.end(server);
-        self.facts.count("kills");
+        self.facts.note_kill(server);
     }
 
     pub fn pause(&mut self, server: Id) {

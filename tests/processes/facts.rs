@@ -13,6 +13,8 @@ pub struct Facts {
     pub servers: Vec<Server>,
     pub sessions: Vec<Session>,
     pub receipts: Vec<Receipt>,
+    pub trades: Vec<Trade>,
+    pub gifts: Vec<Gift>,
     pub donations: Vec<Donation>,
     /// Each player's session.
     pub last_to_load: BTreeMap<u64, Id>,
@@ -41,6 +43,7 @@ pub struct Session {
     pub versions: Vec<u64>,
     pub has_failed_to_save: bool,
     pub is_leaving: bool,
+    pub was_asked_to_let_go: bool,
     /// Another has loaded its player while its server was paused.
     pub is_displaced: bool,
     pub end: Option<Result<(), ErrorKind>>,
@@ -60,6 +63,23 @@ pub struct Receipt {
     pub is_granted: bool,
     /// The servers that said that their own delivery was durable.
     pub delivered_by: Vec<Id>,
+}
+
+#[derive(Debug, Default)]
+pub struct Trade {
+    pub sessions: [Id; 2],
+    /// In memory.
+    pub is_made: bool,
+    pub is_acknowledged: bool,
+    pub has_failed: bool,
+}
+
+#[derive(Debug)]
+pub struct Gift {
+    pub to: u64,
+    /// The session that puts an item in it, unless it is free.
+    pub paid_by: Option<Id>,
+    pub is_acknowledged: bool,
 }
 
 #[derive(Debug)]
@@ -113,6 +133,10 @@ impl Facts {
                 self.sessions[session].has_failed_to_save = true;
                 self.judge(server, &error);
             }
+            Report::AskedToLetGo { session } => {
+                self.sessions[session].was_asked_to_let_go = true;
+                self.sessions[session].moves_ordered += 1;
+            }
             Report::Ended { stay, error } => self.note_end(server, stay, error),
             Report::Granted { receipt } => {
                 let receipt = &mut self.receipts[receipt];
@@ -127,6 +151,30 @@ impl Facts {
                 }
             }
             Report::Delivered { receipt } => self.receipts[receipt].delivered_by.push(server),
+            Report::TradeMade { trade } => self.trades[trade].is_made = true,
+            Report::TradeSaved { trade, stays } => {
+                self.trades[trade].is_acknowledged = true;
+                stays.into_iter().for_each(|stay| self.note_durable(stay));
+                self.count("trades");
+            }
+            Report::TradeFailed { trade, error } => {
+                self.trades[trade].has_failed = true;
+                if self.judge(server, &error) == ErrorKind::LockLost {
+                    self.count("trades that lost a lock");
+                }
+            }
+            Report::GiftSent { gift } => {
+                self.gifts[gift].is_acknowledged = true;
+                self.count(if self.gifts[gift].paid_by.is_some() {
+                    "parcels"
+                } else {
+                    "free gifts"
+                });
+            }
+            Report::GiftArrived { gift } => {
+                self.gifts[gift].is_acknowledged = true;
+                self.count("gifts that arrived");
+            }
             Report::Donated { donation } => {
                 self.donations[donation].is_acknowledged = true;
                 self.count("donations");
@@ -139,6 +187,16 @@ impl Facts {
                 println!("server {server}: {failure}");
                 self.count("shutdowns that left something undone");
             }
+        }
+    }
+
+    pub fn note_kill(&mut self, server: Id) {
+        self.count("kills");
+        if self.trades.iter().any(|trade| {
+            let is_open = trade.is_made && !trade.is_acknowledged && !trade.has_failed;
+            is_open && self.sessions[trade.sessions[0]].server == server
+        }) {
+            self.count("kills during a trade");
         }
     }
 
@@ -177,6 +235,9 @@ impl Facts {
         self.sessions[stay.session].end = Some(end);
         if self.sessions[stay.session].is_displaced {
             self.count("displaced sessions that woke");
+        }
+        if self.sessions[stay.session].was_asked_to_let_go && end.is_ok() {
+            self.count("handovers");
         }
         match end {
             Ok(()) if self.sessions[stay.session].load.is_some() => self.note_durable(stay),

@@ -1,7 +1,7 @@
 //! What players and shops do. Each is noted before it is sent, and none waits for the outcome.
 
 use crate::cluster::Cluster;
-use crate::facts::{Donation, Receipt, Session};
+use crate::facts::{Donation, Gift, Receipt, Session, Trade};
 use crate::game::Id;
 use crate::protocol::Order;
 
@@ -37,6 +37,26 @@ impl Cluster {
 
     pub fn send_receipt(&mut self, server: Id, receipt: Id) {
         self.send(server, Order::Buy { receipt, player: self.facts.receipts[receipt].player });
+    }
+
+    /// Both sessions are on one server.
+    pub fn trade(&mut self, sessions: [Id; 2]) {
+        let trade = self.facts.trades.len();
+        self.facts.trades.push(Trade { sessions, ..Trade::default() });
+        self.send(self.facts.sessions[sessions[0]].server, Order::Trade { trade, sessions });
+    }
+
+    pub fn mail(&mut self, session: Id, to: u64) {
+        let gift = self.facts.gifts.len();
+        self.facts.gifts.push(Gift { to, paid_by: Some(session), is_acknowledged: false });
+        self.send(self.facts.sessions[session].server, Order::Mail { gift, session, to });
+    }
+
+    /// Each of `servers` sends the same gift.
+    pub fn give(&mut self, servers: [Id; 2], to: u64) {
+        let gift = self.facts.gifts.len();
+        self.facts.gifts.push(Gift { to, paid_by: None, is_acknowledged: false });
+        servers.into_iter().for_each(|server| self.send(server, Order::Give { gift, to }));
     }
 
     pub fn donate(&mut self, server: Id, guild: u64) {

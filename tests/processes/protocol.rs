@@ -25,6 +25,8 @@ pub struct Settings {
     pub may_own: bool,
     pub lease: Duration,
     pub lock_wait: Duration,
+    /// The default for a join, or else `WhenLocked::Wait`.
+    pub asks_for_handover: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -34,6 +36,9 @@ pub enum Order {
     Save { session: Id },
     Leave { session: Id },
     Buy { receipt: Id, player: u64 },
+    Trade { trade: Id, sessions: [Id; 2] },
+    Mail { gift: Id, session: Id, to: u64 },
+    Give { gift: Id, to: u64 },
     Donate { donation: Id, guild: u64 },
     Upload { map: u64 },
     Download { map: u64 },
@@ -67,6 +72,10 @@ pub enum Report {
         session: Id,
         error: Error,
     },
+    /// Reported before the one last move that the game then tries to make.
+    AskedToLetGo {
+        session: Id,
+    },
     Ended {
         stay: Stay,
         error: Option<Error>,
@@ -81,6 +90,24 @@ pub enum Report {
     },
     Delivered {
         receipt: Id,
+    },
+    /// In memory.
+    TradeMade {
+        trade: Id,
+    },
+    TradeSaved {
+        trade: Id,
+        stays: [Stay; 2],
+    },
+    TradeFailed {
+        trade: Id,
+        error: Error,
+    },
+    GiftSent {
+        gift: Id,
+    },
+    GiftArrived {
+        gift: Id,
     },
     Donated {
         donation: Id,

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use playervault::{Order, Page, Paging, Pending, Player, Players, Retention, Vault, VersionQuery};
+use playervault::{
+    Order, Page, Paging, Pending, Player, Players, ReceiptKind, Retention, Vault, VersionQuery,
+};
 
 use crate::facts::Facts;
 use crate::game::{self, GUILDS, Id, PLAYERS, Save};
@@ -18,6 +20,7 @@ pub struct Record {
     pub latest: Save,
     /// Each receipt, and whether it counts as granted.
     pub ledger: Vec<(Id, bool)>,
+    pub gift_ledger: Vec<Id>,
     /// After one more session, which delivers what was pending.
     pub settled: Save,
 }
@@ -36,11 +39,15 @@ pub fn audit(location: &str, facts: &mut Facts) {
     let players = game::players(&vault, facts.servers.len()).build().unwrap();
     let joined = facts.sessions.iter().map(|session| session.player);
     let bought = facts.receipts.iter().map(|receipt| receipt.player);
-    for player in BTreeSet::from_iter(joined.chain(bought)) {
+    let given = facts.gifts.iter().map(|gift| gift.to);
+    let mut records = BTreeMap::new();
+    for player in BTreeSet::from_iter(joined.chain(bought).chain(given)) {
         let record = read_record(&players, player);
         invariants::check_player(facts, player, &record);
         record.versions.iter().for_each(|_| facts.count("versions checked"));
+        records.insert(player, record);
     }
+    invariants::check_items(facts, &records);
 
     let store = vault.store(GUILDS).unwrap();
     let guilds = BTreeSet::from_iter(facts.donations.iter().map(|donation| donation.guild));
@@ -59,15 +66,24 @@ fn read_record(players: &Players, player: u64) -> Record {
     let read = |number| store.get_version::<Save>(&key, number).wait().unwrap().unwrap();
     let versions = Vec::from_iter(numbers.into_iter().map(read));
 
-    let purchases = all(|paging| players.purchases(player, paging)).into_iter();
+    let entries = all(|paging| players.purchases(player, paging)).into_iter();
+    let (gifts, purchases): (Vec<_>, Vec<_>) =
+        entries.partition(|entry| entry.receipt.kind == ReceiptKind::Gift);
+    let gift_ledger = gifts.iter().map(|entry| game::gift_id(&entry.receipt)).collect();
     let ledger =
-        purchases.map(|entry| (entry.receipt.id.parse().unwrap(), entry.granted)).collect();
+        purchases.iter().map(|entry| (entry.receipt.id.parse().unwrap(), entry.granted)).collect();
 
     let session = players.join(player);
     session.loaded().wait().unwrap();
     session.leave().wait().unwrap();
     let settled = store.get(&key).wait().unwrap().unwrap();
-    Record { latest: versions.last().cloned().unwrap_or_default(), versions, ledger, settled }
+    Record {
+        latest: versions.last().cloned().unwrap_or_default(),
+        versions,
+        ledger,
+        gift_ledger,
+        settled,
+    }
 }
 
 fn all<T: Send + 'static>(list: impl Fn(Paging) -> Pending<Page<T>>) -> Vec<T> {

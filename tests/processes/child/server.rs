@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use playervault::{
-    Event, EventKind, Granted, NotProcessedYet, Pending, Players, Receipt, Session, ShutdownError,
-    Store, Vault,
+    Event, EventKind, Granted, NotProcessedYet, Pending, Players, Receipt, ReceiptKind, Session,
+    ShutdownError, Store, Vault, WhenLocked,
 };
 
 use super::report;
@@ -36,7 +36,10 @@ struct Guest {
 
 impl Server {
     pub fn new(vault: Vault, launch: &Launch) -> Self {
-        let players = game::players(&vault, launch.server).autosave_every(AUTOSAVE);
+        let mut players = game::players(&vault, launch.server).autosave_every(AUTOSAVE);
+        if !launch.settings.asks_for_handover {
+            players = players.when_locked(WhenLocked::Wait);
+        }
         let is_owner = vault.is_owner();
         report(Report::Opened { is_owner });
         Self {
@@ -84,6 +87,12 @@ impl Server {
                 drop(self.guests.get(&session).map(|guest| guest.session.leave()))
             }
             Order::Buy { receipt, player } => self.buy(receipt, player),
+            Order::Trade { trade, sessions } => self.trade(trade, sessions),
+            Order::Mail { gift, session, to } => self.mail(gift, session, to),
+            Order::Give { gift, to } => {
+                let sent = self.players.send_gift(format!("present {gift}"), game::gift(gift, to));
+                self.acknowledge(sent, move |()| Report::GiftSent { gift });
+            }
             Order::Donate { donation, guild } => {
                 let donated =
                     self.guilds.update(&guild.to_string(), move |old: Option<Vec<Id>>| {
@@ -119,6 +128,31 @@ impl Server {
         }));
     }
 
+    fn trade(&mut self, trade: Id, sessions: [Id; 2]) {
+        let [Some(a), Some(b)] = sessions.map(|id| self.guests.get(&id)) else { return };
+        let stays = [a.stay, b.stay];
+        let made = self.players.trade([&a.session, &b.session], |txs| game::swap_items(txs, trade));
+        let mut durable = match made {
+            Ok(made) => made.durable,
+            Err(error) => return report(Report::Failed(error)),
+        };
+        report(Report::TradeMade { trade });
+        self.under_way.push(Box::new(move || {
+            Some(match durable.try_take()? {
+                Ok(()) => Report::TradeSaved { trade, stays },
+                Err(error) => Report::TradeFailed { trade, error },
+            })
+        }));
+    }
+
+    fn mail(&mut self, gift: Id, session: Id, to: u64) {
+        let Some(Guest { session, .. }) = self.guests.get(&session) else { return };
+        match session.transact(|tx| game::mail_an_item(tx, gift, to)) {
+            Ok(()) => self.acknowledge(session.save(), move |()| Report::GiftSent { gift }),
+            Err(error) => report(Report::Failed(error)),
+        }
+    }
+
     fn acknowledge<T: Send + 'static>(
         &mut self,
         mut request: Pending<T>,
@@ -130,7 +164,10 @@ impl Server {
 
     fn take_in(&mut self, event: Event) -> Option<Report> {
         if let EventKind::Delivered(receipt) = &event.kind {
-            return Some(Report::Delivered { receipt: receipt.id.parse().unwrap() });
+            return Some(match receipt.kind {
+                ReceiptKind::Gift => Report::GiftArrived { gift: game::gift_id(receipt) },
+                _ => Report::Delivered { receipt: receipt.id.parse().unwrap() },
+            });
         }
         let guest = self.guests.values_mut().find(|guest| guest.session.id() == event.session);
         let guest = guest.unwrap_or_else(|| panic!("an event after the end: {event:?}"));
@@ -149,6 +186,15 @@ impl Server {
             EventKind::Changed(_) => return None,
             EventKind::Saved(version) => Report::MadeVersion { session, version },
             EventKind::SaveFailed(error) => Report::SaveFailed { session, error },
+            EventKind::ReleaseRequested { .. } => {
+                report(Report::AskedToLetGo { session });
+                guest.make_move();
+                // The others leave by themselves, once the grace is over.
+                if session % 2 == 0 {
+                    drop(guest.session.leave());
+                }
+                return None;
+            }
             EventKind::Ended { error, .. } => {
                 Report::Ended { stay: self.guests.remove(&session)?.stay, error }
             }

@@ -3,6 +3,7 @@
 mod all_killed;
 mod client_killed;
 mod client_paused;
+mod handover;
 mod owner_killed;
 
 use std::time::Duration;
@@ -16,7 +17,9 @@ use crate::protocol::Settings;
 /// Longer than any test waits, so no lock comes free by lapsing.
 const LONG: Duration = Duration::from_secs(600);
 /// A join fails unless the player is free at the first look. That shows "at once" without a clock.
-const ANY: Settings = Settings { may_own: true, lease: LONG, lock_wait: Duration::ZERO };
+/// It does not ask the holder to let go, so only a fault frees a lock.
+const ANY: Settings =
+    Settings { may_own: true, lease: LONG, lock_wait: Duration::ZERO, asks_for_handover: false };
 const CLIENT: Settings = Settings { may_own: false, ..ANY };
 
 /// Steps that wait for their outcome.

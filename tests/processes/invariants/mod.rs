@@ -1,11 +1,13 @@
 //! What must hold between the reports and the stored data, however the processes were treated.
 
 mod donations;
+mod items;
 mod one_writer;
 mod purchases;
 mod saves;
 
 pub use donations::check as check_guilds;
+pub use items::check as check_items;
 
 use crate::facts::Facts;
 use crate::stored::Record;

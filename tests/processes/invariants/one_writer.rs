@@ -32,13 +32,18 @@ pub fn check(facts: &Facts, player: u64, record: &Record) {
     }
 }
 
-/// Only the last stay may go on, and all else is only added to.
+/// Only the last stay may go on, and all else but the items is only added to.
 fn builds_on(old: &Save, new: &Save) -> bool {
     let keeps_stays = old.stays.split_last().is_none_or(|(last, earlier)| {
         let goes_on = |stay: &Stay| stay.session == last.session && stay.moves >= last.moves;
         new.stays.starts_with(earlier) && new.stays.get(earlier.len()).is_some_and(goes_on)
     });
-    keeps_stays && new.goods.starts_with(&old.goods)
+    keeps_stays
+        && new.goods.starts_with(&old.goods)
+        && new.found.starts_with(&old.found)
+        && new.trades.starts_with(&old.trades)
+        && new.mailed.starts_with(&old.mailed)
+        && new.gifts.starts_with(&old.gifts)
 }
 
 /// This holds even if `successor` never writes, and so overwrites nothing.

@@ -11,7 +11,8 @@ use crate::game::Id;
 use crate::protocol::Settings;
 
 pub const FAULTS: &[Choice] = &[
-    (2, |run| run.kill(|_| true)),
+    (1, |run| run.kill(|_| true)),
+    (2, Run::kill_a_trader),
     (2, |run| run.kill(|server| server.has_owned)),
     (2, |run| run.pause(LEASE / 50..LEASE / 2, "short pauses", |_| true)),
     (1, |run| run.pause(LEASE * 5 / 4..LEASE * 2, "long pauses", |_| true)),
@@ -21,6 +22,7 @@ pub const FAULTS: &[Choice] = &[
 /// Just before a fault, so that it meets requests at every stage.
 const BURST: usize = 25;
 const AFTER_BURST: Range<Duration> = Duration::ZERO..Duration::from_millis(8);
+const TRADES_BEFORE_A_KILL: usize = 8;
 const STEPS_TO_FIND_A_HOLDER: usize = 200;
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 const DOWNTIME: Range<Duration> = Duration::ZERO..Duration::from_millis(300);
@@ -87,6 +89,19 @@ impl Run {
         Some(())
     }
 
+    /// It has a row of trades to save, each of which builds on the one before.
+    fn kill_a_trader(&mut self) -> Option<()> {
+        let session = (0..STEPS_TO_FIND_A_HOLDER).find_map(|_| {
+            self.take_step();
+            let session = self.with_a_record(|_| true)?;
+            self.trade_with_a_neighbour(session).map(|()| session)
+        })?;
+        (1..TRADES_BEFORE_A_KILL).for_each(|_| _ = self.trade_with_a_neighbour(session));
+        thread::sleep(self.duration_in(AFTER_BURST));
+        self.cluster.kill(self.cluster.facts.sessions[session].server);
+        Some(())
+    }
+
     fn pause(
         &mut self,
         length: Range<Duration>,
@@ -100,7 +115,8 @@ impl Run {
         Some(())
     }
 
-    /// A player moves on from a paused server, which wakes with a save and a purchase to make.
+    /// A player moves on from a paused server, which wakes with a trade, a save and a purchase to
+    /// make.
     /// No other fault begins meanwhile, since on a slow machine few takeovers would get through.
     fn pause_until_displaced(&mut self) -> Option<()> {
         let held = (0..STEPS_TO_FIND_A_HOLDER).find_map(|_| {
@@ -111,6 +127,7 @@ impl Run {
         let seat = self.seats.iter().position(|seat| seat.server == Some(server))?;
         self.cluster.pause(server);
         self.cluster.facts.count("long pauses");
+        self.trade_with_a_neighbour(held);
         self.cluster.move_and_save(held);
         self.cluster.buy(server, player);
 

@@ -26,7 +26,12 @@ use crate::cluster::Cluster;
 use crate::protocol::Settings;
 
 const LEASE: Duration = Duration::from_secs(1);
-const ANY: Settings = Settings { may_own: true, lease: LEASE, lock_wait: Duration::from_secs(2) };
+const ANY: Settings = Settings {
+    may_own: true,
+    lease: LEASE,
+    lock_wait: Duration::from_secs(2),
+    asks_for_handover: true,
+};
 const CLIENT: Settings = Settings { may_own: false, ..ANY };
 
 const DEFAULT_SECONDS: u64 = 8;

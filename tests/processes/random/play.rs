@@ -13,13 +13,17 @@ pub const ACTIONS: &[Choice] = &[
         let player = run.player();
         run.travel(player)
     }),
+    (1, Run::take_elsewhere),
     (1, Run::leave),
     (5, |run| run.playing().map(|session| run.cluster.make_move(session))),
     (6, |run| run.playing().map(|session| run.cluster.move_and_save(session))),
     (2, Run::buy_in_game),
     (1, Run::buy_anywhere),
     (2, Run::resend_receipt),
-    (4, Run::donate),
+    (3, Run::trade),
+    (1, Run::mail),
+    (1, Run::give),
+    (3, Run::donate),
 ];
 /// Few, so that servers compete for them.
 const PLAYERS_AT_ONCE: u64 = 6;
@@ -46,6 +50,39 @@ impl Run {
             self.cluster.join(server, player);
             left.into_iter().for_each(|session| self.cluster.leave(session));
         }
+        Some(())
+    }
+
+    /// The old session is not told to leave, so the new one has to ask for the player.
+    fn take_elsewhere(&mut self) -> Option<()> {
+        let (session, server) = (self.with_a_record(|_| true)?, self.server()?);
+        let (facts, player) = (&self.cluster.facts, self.cluster.facts.sessions[session].player);
+        let is_alone = facts.staying().filter(|(_, its)| its.player == player).count() == 1;
+        (is_alone && !facts.servers[server].is_paused)
+            .then(|| _ = self.cluster.join(server, player))
+    }
+
+    fn trade(&mut self) -> Option<()> {
+        let session = self.with_a_record(|_| true)?;
+        self.trade_with_a_neighbour(session)
+    }
+
+    pub fn trade_with_a_neighbour(&mut self, session: Id) -> Option<()> {
+        let Session { server, player, .. } = self.cluster.facts.sessions[session];
+        let other = self.with_a_record(|its| its.server == server && its.player != player)?;
+        self.cluster.trade([session, other]);
+        Some(())
+    }
+
+    fn mail(&mut self) -> Option<()> {
+        let (session, to) = (self.with_a_record(|_| true)?, self.player());
+        self.cluster.mail(session, to);
+        Some(())
+    }
+
+    fn give(&mut self) -> Option<()> {
+        let (servers, to) = ([self.server()?, self.server()?], self.player());
+        self.cluster.give(servers, to);
         Some(())
     }
 
@@ -98,6 +135,13 @@ impl Run {
         };
         self.rng
             .choice(Vec::from_iter(self.seats.iter().filter_map(Seat::game_server).filter(is_up)))
+    }
+
+    /// A session that is not on default data.
+    pub fn with_a_record(&mut self, fits: impl Fn(&Session) -> bool) -> Option<Id> {
+        let fitting =
+            self.cluster.facts.staying().filter(|(_, its)| its.load.is_some() && fits(its));
+        self.rng.choice(Vec::from_iter(fitting.map(|(id, _)| id)))
     }
 
     fn playing(&mut self) -> Option<Id> {

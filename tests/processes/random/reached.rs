@@ -20,6 +20,12 @@ const ON_EVERY_BACKEND: &[Goal] = &[
     ("receipts granted", 30),
     ("receipts granted again", 10),
     ("receipts for absent players", 10),
+    ("handovers", 5),
+    ("trades", 20),
+    ("kills during a trade", 1),
+    ("parcels", 10),
+    ("free gifts", 10),
+    ("gifts that arrived", 20),
     ("donations", 30),
 ];
 
