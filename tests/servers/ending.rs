@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use playervault::{Cause, Paging, Receipt};
+use playervault::{Cause, Paging, Purchase, Receipt, ReceiptKind};
 
-use crate::game::PLAYERS;
+use crate::game::{PLAYERS, Save};
 use crate::history::latest;
+use crate::invariants;
 use crate::reached::Case;
 use crate::server::{Server, Settings};
 use crate::world::World;
@@ -24,7 +25,7 @@ pub fn heal_and_settle_accounts(world: &mut World) {
     sessions.iter().for_each(|session| world.finish(session.save()));
     world.audit();
     let ledger = check_ledger(world, &last);
-    let goods = all_goods(world);
+    let (goods, settled) = (all_goods(world), all_saves(world));
     world.facts.reached.count(Case::LateDelivery, goods.len() - goods_before.len());
 
     ledger.into_iter().for_each(|receipt| _ = world.finish(last.players.process_receipt(receipt)));
@@ -36,7 +37,8 @@ pub fn heal_and_settle_accounts(world: &mut World) {
     world.crash();
     world.recover();
     world.audit();
-    assert_eq!(all_goods(world), goods, "receipts that were sent again changed the goods");
+    assert_eq!(all_saves(world), settled, "receipts that were sent again changed the saves");
+    invariants::check_balance(&world.facts, &world.history);
     count_what_the_history_shows(world);
 }
 
@@ -56,30 +58,80 @@ fn heal(world: &mut World) {
     assert!(world.servers.iter().all(|server| server.visits.is_empty()), "sessions are stuck");
 }
 
+fn all_saves(world: &World) -> Vec<Save> {
+    PLAYERS.map(|player| latest(&world.history, player).clone()).collect()
+}
+
 fn all_goods(world: &World) -> BTreeSet<(u64, String)> {
-    let goods_of = |player| latest(&world.history, player).goods;
+    let goods_of = |player| latest(&world.history, player).goods.clone();
     PLAYERS.flat_map(|player| goods_of(player).into_iter().map(move |id| (player, id))).collect()
 }
 
-/// The ledger and the goods must match one to one. Returns the ledger's receipts.
+/// Each entry of the ledger must have had its effect, and nothing else any. Returns the purchases.
 fn check_ledger(world: &mut World, server: &Server) -> Vec<Receipt> {
-    let (mut entries, mut receipts) = (BTreeSet::new(), Vec::new());
+    let (mut purchases, mut gifts) = (Vec::new(), Vec::new());
     for player in PLAYERS {
-        for purchase in world.finish(server.players.purchases(player, Paging::first(10_000))).items
-        {
-            let id = &purchase.receipt.id;
-            assert!(entries.insert((player, id.clone())), "{id} is in the ledger twice");
-            assert!(purchase.granted, "dropped purchase: {id} is still pending");
-            receipts.push(purchase.receipt);
+        for entry in world.finish(server.players.purchases(player, Paging::first(10_000))).items {
+            assert!(entry.granted, "dropped: {:?} is still pending", entry.receipt);
+            match entry.receipt.kind {
+                ReceiptKind::Purchase => purchases.push((player, entry)),
+                ReceiptKind::Gift => gifts.push(entry.receipt.id),
+                _ => {}
+            }
         }
+    }
+    check_purchases(world, &purchases);
+    check_gifts(world, gifts);
+    purchases.into_iter().map(|(_, purchase)| purchase.receipt).collect()
+}
+
+fn check_purchases(world: &mut World, purchases: &[(u64, Purchase)]) {
+    let mut entries = BTreeSet::new();
+    for (player, Purchase { receipt: Receipt { id, .. }, refunded, .. }) in purchases {
+        assert!(entries.insert((*player, id.clone())), "{id} is in the ledger twice");
+        let save = latest(&world.history, *player);
+        let (was_given, was_taken) = (save.goods.contains(id), save.refunds.contains(id));
+        assert_eq!(was_given && !was_taken, !refunded, "the goods of {id} belie the ledger");
+        match world.facts.refunds.get(id) {
+            Some(true) => assert!(refunded, "dropped refund: {id}"),
+            Some(false) => {}
+            None => assert!(!refunded, "nobody refunded {id}"),
+        }
+        world.facts.reached.count_if(was_taken, Case::GoodsTakenBack);
+        world.facts.reached.count_if(!was_given, Case::RefundBeforeGrant);
     }
     let lost = world.facts.recorded.difference(&entries).next();
     assert_eq!(lost, None, "dropped purchase: it was recorded, and is not in the ledger");
-    assert_eq!(all_goods(world), entries, "the goods are not those of the ledger");
-    receipts
+    assert_eq!(all_goods(world).difference(&entries).next(), None, "goods without an entry");
+}
+
+/// Nothing may be left in the mail.
+fn check_gifts(World { history, facts, .. }: &mut World, mut ledger: Vec<String>) {
+    let saves = || PLAYERS.map(|player| latest(history, player));
+    let mut arrived = Vec::from_iter(saves().flat_map(|save| save.gifts.clone()));
+    arrived.sort();
+    ledger.sort();
+    assert_eq!(arrived, ledger, "the gifts are not those of the ledger");
+    let paid =
+        BTreeSet::from_iter(saves().flat_map(|save| &save.mailed).map(|parcel| &parcel.gift));
+    for (id, gift) in &facts.gifts {
+        let has_arrived = arrived.contains(id);
+        assert!(has_arrived || !(gift.is_recorded || paid.contains(id)), "lost gift: {id}");
+        match (gift.is_paid, has_arrived) {
+            (true, true) => facts.reached.count(Case::DeliveredParcel, 1),
+            (true, false) => facts.reached.count(Case::UndoneParcel, 1),
+            (false, _) => facts.reached.count_if(has_arrived, Case::FreeGift),
+        }
+    }
 }
 
 fn count_what_the_history_shows(World { history, facts, .. }: &mut World) {
+    for (number, trade) in facts.trades.iter().enumerate().filter(|(_, its)| !its.is_acknowledged) {
+        let is_stored = latest(history, trade.players[0]).trades.contains(&number);
+        facts
+            .reached
+            .count(if is_stored { Case::UnacknowledgedTrade } else { Case::UndoneTrade }, 1);
+    }
     for (player, versions) in history {
         let is_there = |number| versions.iter().any(|version| version.info.version() == number);
         for info in versions.iter().map(|version| &version.info) {

@@ -21,6 +21,15 @@ pub struct Facts {
     /// By player and receipt id.
     pub recorded: BTreeSet<(u64, String)>,
     pub granted: BTreeSet<(u64, String)>,
+    /// By receipt id: whether a refund that was asked for is known to be recorded.
+    pub refunds: BTreeMap<String, bool>,
+    /// The receipts whose goods a session has said are taken back, by player and id.
+    pub revoked: BTreeSet<(u64, String)>,
+    /// Those that happened in memory.
+    pub trades: Vec<Trade>,
+    /// By id.
+    pub gifts: BTreeMap<String, SentGift>,
+    pub delivered_gifts: BTreeSet<String>,
     /// By player and version.
     pub pinned: BTreeSet<(u64, u64)>,
     /// The writer that was told that it had saved each version.
@@ -34,6 +43,24 @@ pub struct Writer {
     pub began: Moment,
     pub start: Start,
     pub moves_made: usize,
+    /// It has taken part in a trade, or mailed an item.
+    pub has_dealt: bool,
+    pub was_asked_to_let_go: bool,
+    /// It loads for a session whose load had failed.
+    pub is_retry: bool,
+}
+
+pub struct Trade {
+    pub players: Vec<u64>,
+    pub is_acknowledged: bool,
+}
+
+pub struct SentGift {
+    pub to: u64,
+    /// It is a parcel, and is sent only if the sender's transaction is saved.
+    pub is_paid: bool,
+    /// Whether it is known to be in the ledger.
+    pub is_recorded: bool,
 }
 
 pub enum Start {
@@ -63,7 +90,15 @@ impl Facts {
     pub fn new_writer(&mut self, player: u64, start: Start, server: &str) -> usize {
         let writer = self.writers.len();
         let began = self.note(format!("writer {writer} begins: player {player} on {server}"));
-        self.writers.push(Writer { player, began, start, moves_made: 0 });
+        self.writers.push(Writer {
+            player,
+            began,
+            start,
+            moves_made: 0,
+            has_dealt: false,
+            was_asked_to_let_go: false,
+            is_retry: false,
+        });
         writer
     }
 

@@ -1,11 +1,13 @@
 //! Reads every stored version, over a connection that has no faults.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use playervault::{ErrorKind, KeyInfo, Paging, Result, Store, Vault, VersionQuery};
 
 use crate::game::{self, PLAYERS, STORE, Save};
 use crate::invariants;
+use crate::reached::Case;
 use crate::world::World;
 
 /// Each player's versions, oldest first.
@@ -18,8 +20,9 @@ pub struct Version {
 }
 
 /// The last save of `player`, or an empty one.
-pub fn latest(history: &History, player: u64) -> Save {
-    history[&player].last().map(|version| version.save.clone()).unwrap_or_default()
+pub fn latest(history: &History, player: u64) -> &Save {
+    static EMPTY: LazyLock<Save> = LazyLock::new(Save::default);
+    history[&player].last().map_or(&EMPTY, |version| &version.save)
 }
 
 impl World {
@@ -34,6 +37,10 @@ impl World {
         match read.collect::<Result<History>>() {
             Ok(history) => {
                 invariants::check_all(&self.facts, &self.history, &history);
+                if self.is_still_newest(&store, &history) {
+                    invariants::check_balance(&self.facts, &history);
+                    self.facts.reached.count(Case::ItemCount, 1);
+                }
                 self.history = history;
             }
             // The disk has stopped, or fails so often that a write stays in doubt. The last audits
@@ -43,6 +50,15 @@ impl World {
                 "audit: {error:?}"
             ),
         }
+    }
+
+    /// The players are read one by one. If none has been saved since, they are of one moment.
+    fn is_still_newest(&mut self, store: &Store, history: &History) -> bool {
+        history.iter().all(|(player, versions)| {
+            let newest = versions.last().map(|version| version.info.version());
+            let listed = self.list(store, &game::key(*player));
+            listed.is_ok_and(|listed| listed.last().map(KeyInfo::version) == newest)
+        })
     }
 
     fn versions(&mut self, store: &Store, player: u64) -> Result<Vec<Version>> {

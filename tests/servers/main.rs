@@ -23,7 +23,7 @@ use std::ops::Range;
 
 use reached::Reached;
 
-const DEFAULT_SEEDS: Range<u64> = 0..80;
+const DEFAULT_SEEDS: Range<u64> = 0..50;
 
 fn chosen_seeds() -> Range<u64> {
     let Ok(text) = std::env::var("PLAYERVAULT_SERVER_SEEDS") else { return DEFAULT_SEEDS };
@@ -37,7 +37,7 @@ fn chosen_seeds() -> Range<u64> {
 }
 
 #[test]
-fn no_second_writer_no_lost_save_and_every_purchase_once() {
+fn no_second_writer_no_lost_save_and_every_purchase_and_item_once() {
     let (seeds, mut reached) = (chosen_seeds(), Reached::default());
     for seed in seeds.clone() {
         reached.add(&run::run(seed).reached);

@@ -1,7 +1,8 @@
 //! Turns answers and events into facts.
 
-use playervault::{ErrorKind, EventKind};
+use playervault::{ErrorKind, EventKind, ReceiptKind};
 
+use crate::actions::answer_a_release_request;
 use crate::facts::{Facts, Start};
 use crate::game::MOVES;
 use crate::reached::Case;
@@ -12,6 +13,7 @@ impl World {
     pub fn observe(&mut self) {
         let Self { servers, facts, awaited, .. } = self;
         awaited.retain_mut(|is_over| !is_over(facts));
+        let mut asked = Vec::new();
         for server in servers.iter() {
             for event in server.players.events() {
                 let mut visits = server.visits.iter();
@@ -20,6 +22,9 @@ impl World {
                 if matches!(event.kind, EventKind::Loaded) {
                     let is_takeover = is_played_elsewhere(servers, server, visit);
                     facts.reached.count_if(is_takeover, Case::Takeover);
+                }
+                if matches!(event.kind, EventKind::ReleaseRequested { .. }) {
+                    asked.push(visit.clone());
                 }
                 hear(facts, visit, event.kind);
             }
@@ -30,6 +35,7 @@ impl World {
             facts.reached.count(Case::LostReply, met.count());
         }
         servers.retain(|server| !(server.is_shutting_down && server.visits.is_empty()));
+        asked.iter().for_each(|visit| answer_a_release_request(self, visit));
     }
 }
 
@@ -49,6 +55,7 @@ fn hear(facts: &mut Facts, Visit { writer, session }: &Visit, event: EventKind) 
     match event {
         EventKind::Loaded => {
             let at = facts.note(about("has loaded"));
+            facts.reached.count_if(facts.writers[writer].is_retry, Case::RetriedLoad);
             match session.get(MOVES) {
                 Ok(moves) => {
                     facts.writers[writer].start = Start::Loaded { at, moves: moves.unwrap() };
@@ -67,21 +74,37 @@ fn hear(facts: &mut Facts, Visit { writer, session }: &Visit, event: EventKind) 
         }
         EventKind::SaveFailed(error) => facts.note_error(&about("did not save"), &error),
         EventKind::Delivered(receipt) => {
-            facts.note(about(&format!("delivered {}", receipt.id)));
-            facts.granted.insert((player, receipt.id));
+            facts.note(about(&format!("delivered {:?} {}", receipt.kind, receipt.id)));
+            match receipt.kind {
+                ReceiptKind::Gift => facts.delivered_gifts.insert(receipt.id),
+                ReceiptKind::Refund => facts.revoked.insert((player, receipt.id)),
+                _ => facts.granted.insert((player, receipt.id)),
+            };
         }
         EventKind::DeliveryFailed(receipt, error) => {
             facts.note_error(&about(&format!("did not deliver {}", receipt.id)), &error);
             facts.reached.count(Case::FailedHandler, 1);
-            facts.recorded.insert((player, receipt.id));
+            match receipt.kind {
+                ReceiptKind::Gift => facts.gifts.get_mut(&receipt.id).unwrap().is_recorded = true,
+                _ => _ = facts.recorded.insert((player, receipt.id)),
+            }
+        }
+        EventKind::ReleaseRequested { by } => {
+            facts.note(about(&format!("is asked to let go by {by}")));
+            let again = std::mem::replace(&mut facts.writers[writer].was_asked_to_let_go, true);
+            assert!(!again, "writer {writer} was asked twice");
         }
         EventKind::Ended { error, unsaved } => {
+            let has_let_go = facts.writers[writer].was_asked_to_let_go && error.is_none();
+            facts.reached.count_if(has_let_go && unsaved.is_none(), Case::Handover);
+            // Data with one side of an unsaved trade in it is not handed out.
+            let may_be_withheld = facts.writers[writer].has_dealt && error.is_some();
             if let Some(error) = error {
                 facts.note_error(&about("has ended"), &error);
                 let was_fenced = error.kind() == ErrorKind::LockLost && unsaved.is_some();
                 facts.reached.count_if(was_fenced, Case::FencedWrite);
             }
-            if unsaved.is_none() && !session.has_errored() {
+            if unsaved.is_none() && !may_be_withheld && !session.has_errored() {
                 facts.acknowledge(facts.last_move(writer), "an end with nothing unsaved");
             }
         }

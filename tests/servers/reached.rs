@@ -20,7 +20,31 @@ cases! {
     FencedWrite,
     /// The same for the last write of a lock that was taken by hand.
     FencedUnlock,
+    /// A session that was asked to let go ended with everything saved.
+    Handover,
+    /// The game made a move after it was asked to let go.
+    MoveInGrace,
     PlayOnDefaults,
+    RetriedLoad,
+    TradeOfTwo,
+    TradeOfThree,
+    TradeCalledOff,
+    /// A trade failed because a side had lost its lock.
+    FencedTrade,
+    /// A trade happened in memory, and none of it was stored.
+    UndoneTrade,
+    /// A trade was stored, and its server was never told so.
+    UnacknowledgedTrade,
+    DeliveredParcel,
+    /// An item was mailed in memory, and neither the payment nor the gift was stored.
+    UndoneParcel,
+    FreeGift,
+    DuplicateGift,
+    /// The items of all players were counted at one moment.
+    ItemCount,
+    GoodsTakenBack,
+    /// A purchase was refunded in time to give nothing.
+    RefundBeforeGrant,
     LostReply,
     Granted,
     /// Sent again after it had been granted, and answered with `Granted`.

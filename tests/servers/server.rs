@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use playervault::testing::{FaultyBackend, Injected, Simulation};
-use playervault::{Players, Retry, Session, Vault};
+use playervault::{Players, Retry, Session, Vault, WhenLocked};
 
-use crate::game::{self, PRODUCTS, STORE, Save};
+use crate::game::{self, GIFT, PRODUCTS, STORE, Save};
 
 pub const LEASE: Duration = Duration::from_secs(3);
 
@@ -36,6 +36,7 @@ pub struct Settings {
     retry_attempts: u32,
     autosave: Duration,
     lock_wait: Duration,
+    when_locked: WhenLocked,
     products: &'static [&'static str],
 }
 
@@ -44,6 +45,7 @@ impl Settings {
         retry_attempts: 8,
         autosave: Duration::from_secs(1),
         lock_wait: LEASE.saturating_mul(3),
+        when_locked: WhenLocked::HandOver,
         products: &PRODUCTS,
     };
 
@@ -52,6 +54,11 @@ impl Settings {
             retry_attempts: [1, 2, 8][rng.usize(..3)],
             autosave: Duration::from_millis([100, 1000, 20_000][rng.usize(..3)]),
             lock_wait: if rng.u8(..5) == 0 { LEASE / 10 } else { Self::RELIABLE.lock_wait },
+            when_locked: match rng.u8(..10) {
+                0 => WhenLocked::Fail,
+                1 | 2 => WhenLocked::Wait,
+                _ => WhenLocked::HandOver,
+            },
             products: &PRODUCTS[usize::from(rng.u8(..6) == 0)..],
         }
     }
@@ -65,12 +72,15 @@ impl Server {
         let vault = simulation.open(builder, &connection).unwrap();
 
         let handlers_are_broken = Arc::<AtomicBool>::default();
+        let handler = || game::handler(handlers_are_broken.clone());
         let mut players = Players::builder(&vault, STORE)
             .defaults(Save::default())
             .autosave_every(settings.autosave)
-            .lock_wait(settings.lock_wait);
+            .lock_wait(settings.lock_wait)
+            .when_locked(settings.when_locked)
+            .product(GIFT, handler());
         for product in settings.products {
-            players = players.product(product, game::handler(handlers_are_broken.clone()));
+            players = players.product(product, handler()).refund(product, handler());
         }
         Self {
             name,

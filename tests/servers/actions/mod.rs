@@ -1,6 +1,7 @@
 //! What can happen in a run. A new action is a function and a line in one of these tables.
 
 mod forced_locks;
+mod market;
 mod network;
 mod operator;
 mod play;
@@ -10,6 +11,8 @@ mod storage;
 mod time;
 
 use fastrand::Rng;
+
+pub use play::answer_a_release_request;
 
 use crate::world::World;
 
@@ -22,7 +25,14 @@ const ROUTINE: &[(u32, Action)] = &[
     (30, play::save),
     (15, play::leave),
     (10, play::rejoin_elsewhere),
+    (8, play::take_elsewhere),
+    (8, play::retry_a_load),
+    (30, market::trade),
+    (10, market::trade_behind_a_save),
+    (12, market::mail_an_item),
+    (8, market::send_a_free_gift),
     (20, shop::buy),
+    (5, shop::refund),
     (25, shop::send_again),
     (15, network::heal),
     (10, storage::mend_disk),
@@ -36,11 +46,14 @@ const TROUBLE: &[(u32, Action)] = &[
     (10, network::lose_a_reply),
     (4, network::partition),
     (5, network::strand_a_session),
+    (4, market::strand_a_trade),
+    (4, market::crash_during_a_trade),
     (3, shop::send_for_another_player),
     (6, shop::send_again_while_saves_fail),
     (6, shop::break_or_fix_handlers),
     (2, processes::kill),
     (3, processes::shut_down),
+    (1, processes::shut_down_cut_off),
     (3, storage::crash_soon),
     (1, storage::crash_now),
     (1, storage::close_and_reopen),

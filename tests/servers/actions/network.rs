@@ -52,7 +52,7 @@ pub fn heal(world: &mut World) {
     world.servers[server].connection.heal();
 }
 
-fn cut_off(world: &mut World, server: usize) {
+pub fn cut_off(world: &mut World, server: usize) {
     let fault = if world.rng.bool() { Fault::hold } else { Fault::fail_before };
     inject(world, server, fault(Requests::All));
 }

@@ -5,11 +5,15 @@ use playervault::{Error, ErrorKind, Pending};
 use crate::facts::Start;
 use crate::game::{MOVE_COUNT, MOVES, PLAYERS};
 use crate::reached::Case;
-use crate::server::Visit;
+use crate::server::{Server, Visit};
 use crate::world::World;
 
 pub fn join(world: &mut World) {
     let (server, player) = (world.any_server(), world.rng.u64(PLAYERS));
+    join_unless_crowded(world, server, player);
+}
+
+pub fn join_unless_crowded(world: &mut World, server: usize, player: u64) {
     let visits = world.servers.iter().flat_map(|server| &server.visits);
     let sessions = visits.filter(|visit| world.facts.writers[visit.writer].player == player);
     // A crowd of waiting sessions would only time out.
@@ -78,6 +82,39 @@ pub fn rejoin_elsewhere(world: &mut World) {
     leave_in(world, &visit);
     let server = world.any_server();
     join_on(world, server, world.facts.writers[visit.writer].player);
+}
+
+/// The old session does not leave unless it is asked to.
+pub fn take_elsewhere(world: &mut World) {
+    let Some((server, visit)) = world.any_visit() else { return };
+    let other = (server + 1) % world.servers.len();
+    join_unless_crowded(world, other, world.facts.writers[visit.writer].player);
+}
+
+/// The game may make a last move, and may leave before the grace is over.
+pub fn answer_a_release_request(world: &mut World, visit: &Visit) {
+    if world.rng.bool() {
+        let before = world.facts.last_move(visit.writer);
+        move_in(world, visit);
+        let has_moved = world.facts.last_move(visit.writer) != before;
+        world.facts.reached.count_if(has_moved, Case::MoveInGrace);
+    }
+    if world.rng.bool() {
+        leave_in(world, visit);
+    }
+}
+
+/// The session goes on as a new writer, so that a move on its default data shows if it is stored.
+pub fn retry_a_load(world: &mut World) {
+    let server = world.any_server();
+    let Server { name, visits, .. } = &mut world.servers[server];
+    let Some(visit) = visits.iter_mut().find(|visit| visit.session.has_errored()) else { return };
+    drop(visit.session.retry_load());
+    if !visit.session.has_loaded() {
+        let player = world.facts.writers[visit.writer].player;
+        visit.writer = world.facts.new_writer(player, Start::Unseen, name);
+        world.facts.writers[visit.writer].is_retry = true;
+    }
 }
 
 fn expect_durable(world: &mut World, visit: &Visit, what: &'static str, pending: Pending<()>) {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::{network, play};
 use crate::reached::Case;
 use crate::world::World;
 
@@ -15,6 +16,18 @@ pub fn kill(world: &mut World) {
 
 pub fn shut_down(world: &mut World) {
     let server = world.any_server();
+    shut_down_at(world, server);
+}
+
+/// It has a move to save, and cannot reach the storage.
+pub fn shut_down_cut_off(world: &mut World) {
+    let Some((server, visit)) = world.any_visit() else { return };
+    network::cut_off(world, server);
+    play::move_in(world, &visit);
+    shut_down_at(world, server);
+}
+
+pub fn shut_down_at(world: &mut World, server: usize) {
     let server = &mut world.servers[server];
     if std::mem::replace(&mut server.is_shutting_down, true) {
         return;

@@ -47,6 +47,19 @@ pub fn send_for_another_player(world: &mut World) {
     send(world, server, other, Receipt::new(receipt.id, other, receipt.product));
 }
 
+/// It may overtake its receipt, and may come more than once.
+pub fn refund(world: &mut World) {
+    let Some((_, Receipt { id, .. })) = recent_receipt(world) else { return };
+    let server = world.any_server();
+    world.facts.note(format!("{id} is refunded on {}", world.servers[server].name));
+    world.facts.refunds.entry(id.clone()).or_default();
+    let refunded = world.servers[server].players.refund(&id);
+    world.when_over(refunded, move |facts, outcome| match outcome {
+        Ok(_) => _ = facts.refunds.insert(id.clone(), true),
+        Err(error) => facts.note_error(&format!("the refund of {id}"), &error),
+    });
+}
+
 pub fn break_or_fix_handlers(world: &mut World) {
     let server = world.any_server();
     world.servers[server].handlers_are_broken.fetch_not(Ordering::Relaxed);

@@ -1,9 +1,12 @@
 //! What must hold of the stored history at any moment. A new invariant is a file and a line here.
 
+mod items;
 mod one_writer;
 mod purchases;
 mod saves;
 mod versions;
+
+pub use items::check_balance;
 
 use crate::facts::Facts;
 use crate::history::History;
@@ -13,5 +16,6 @@ pub fn check_all(facts: &Facts, earlier: &History, history: &History) {
     one_writer::check(facts, history);
     saves::check(facts, history);
     purchases::check(facts, history);
+    items::check(facts, history);
     versions::check(facts, earlier, history);
 }

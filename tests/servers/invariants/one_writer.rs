@@ -8,19 +8,26 @@ use crate::history::{History, Version, latest};
 pub fn check(facts: &Facts, history: &History) {
     for (player, versions) in history {
         versions.array_windows().for_each(|[old, new]| check_builds_on(*player, old, new));
-        let stored = latest(history, *player).moves;
-        check_each_run_of_moves(facts, *player, &stored);
+        let stored = &latest(history, *player).moves;
+        check_each_run_of_moves(facts, *player, stored);
         for (number, writer) in facts.writers.iter().enumerate() {
             if writer.player == *player {
-                check_shuts_out_predecessors(facts, number, writer, &stored);
+                check_shuts_out_predecessors(facts, number, writer, stored);
             }
         }
     }
 }
 
 fn check_builds_on(player: u64, old: &Version, new: &Version) {
+    let (before, after) = (&old.save, &new.save);
     assert!(
-        new.save.moves.starts_with(&old.save.moves) && new.save.goods.starts_with(&old.save.goods),
+        after.moves.starts_with(&before.moves)
+            && after.goods.starts_with(&before.goods)
+            && after.refunds.starts_with(&before.refunds)
+            && after.gifts.starts_with(&before.gifts)
+            && after.found.starts_with(&before.found)
+            && after.trades.starts_with(&before.trades)
+            && after.mailed.starts_with(&before.mailed),
         "two writers: version {} of player {player} overwrote version {}:\n{:?}\n{:?}",
         new.info.version(),
         old.info.version(),
