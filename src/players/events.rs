@@ -54,7 +54,8 @@ pub enum EventKind {
     Ended {
         /// Why, unless it left in good order. On `LockLost`, disconnect the player.
         error: Option<Error>,
-        /// The session's data, if some of it was not saved.
+        /// The session's data, if some of it was not saved. Withheld while a trade was open, since
+        /// one side alone would duplicate items: only `error` tells whether all was saved.
         unsaved: Option<Box<Unsaved>>,
     },
     /// Events were not taken in time and some were dropped, the first of them this session's.

@@ -45,8 +45,8 @@ fn a_new_player_starts_at_the_newest_schema() {
 
 #[apply(on_every_backend)]
 fn a_step_that_fails_or_panics_leaves_the_record_as_it_was_and_unlocked() {
-    let steps: [fn(&mut Transaction<'_>) -> Result<(), Error>; 2] =
-        [|_| Err(Error::rejected("no")), |_| panic!("a bug")];
+    type Step = fn(&mut Transaction<'_>) -> Result<(), Error>;
+    let steps: [Step; 2] = [|_| Err(Error::rejected("no")), |_| panic!("a bug")];
     for step in steps {
         let server =
             with_old_record().playing(|game| game.migration(1, rename_gold).migration(2, step));
