@@ -33,8 +33,8 @@ pub(crate) use query::{Fetch, HistoryRange, PlainEntry, RecordState, Scan, Versi
 pub use query::{Order, StoreInfo};
 pub(crate) use span::{Direction, STEP, Span, Step};
 pub(crate) use transfer::copy;
-pub(crate) use upkeep::Upkeep;
 pub use upkeep::{Compacted, Findings, Loss};
+pub(crate) use upkeep::{Remnant, Upkeep};
 pub(crate) use watchers::Watched;
 
 use futures_util::future::BoxFuture;

@@ -1,5 +1,6 @@
 //! An operator's care of the storage, and what it reports.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::Path;
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Reply;
 use super::transfer::Dump;
 use crate::error::Error;
-use crate::record::Address;
+use crate::record::{Address, Patterns};
 
 /// Each of these may take long, and runs while commits go on.
 pub(crate) trait Upkeep {
@@ -27,6 +28,21 @@ pub(crate) trait Upkeep {
     fn salvage<'a>(&'a self, to: &'a Path) -> Reply<'a, Findings>;
 
     fn dump(&self) -> Dump;
+
+    /// Removes the selected records and entries for good, and makes links to them name nobody.
+    /// Nobody may write those keys until it has succeeded. After a failure each is whole or gone,
+    /// and it can be asked for again.
+    fn purge<'a>(&'a self, patterns: &'a Patterns) -> Reply<'a, ()>;
+
+    /// Searches the storage itself for selected addresses, and not only what reads would show.
+    fn find_remnants<'a>(&'a self, patterns: &'a Patterns) -> Reply<'a, BTreeSet<Remnant>>;
+}
+
+/// An address that a file or a table holds, as a key or as a link.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Remnant {
+    pub(crate) place: String,
+    pub(crate) address: Address,
 }
 
 /// What a compaction did.

@@ -9,6 +9,7 @@ use super::short_text::ShortText;
 
 /// The scope of a store for which none was chosen.
 pub const GLOBAL_SCOPE: &str = "global";
+const ERASED: &str = "\u{1}erased";
 
 /// `store NUL scope NUL key`, with the global scope left empty. As one string, addresses sort
 /// by store, then scope, then key.
@@ -70,6 +71,15 @@ impl Address {
         Self::from_text("")
     }
 
+    /// Takes the place of a purged key in other keys' links. No store has this name.
+    pub(crate) fn erased() -> Self {
+        Self::from_text(ERASED)
+    }
+
+    pub(crate) fn is_erased(&self) -> bool {
+        self.as_str() == ERASED
+    }
+
     pub(crate) fn from_text(text: &str) -> Self {
         Self(ShortText::concat(&[text]))
     }
@@ -114,6 +124,7 @@ impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // Quoted and escaped, because keys are players' text.
         match self.reserved_store() {
+            Some(_) if self.is_erased() => return f.write_str("erased key"),
             // Their keys are addresses themselves.
             Some(kind) if self.is_in(Reserved::Ordered) || self.is_in(Reserved::Temporary) => {
                 return write!(f, "{kind} {}", Self::from_text(self.key()));

@@ -157,8 +157,10 @@ impl KeyInfo {
         self.0.admin.as_deref()
     }
 
-    /// The store, scope and key of each other record that the same transform wrote.
-    pub fn linked(&self) -> impl Iterator<Item = (&str, &str, &str)> {
-        self.0.linked.iter().map(|address| (address.store(), address.scope(), address.key()))
+    /// The store, scope and key of each other record that the same transform wrote. `None` stands
+    /// for one that has been erased since.
+    pub fn linked(&self) -> impl Iterator<Item = Option<(&str, &str, &str)>> {
+        let links = self.0.linked.iter();
+        links.map(|key| (!key.is_erased()).then(|| (key.store(), key.scope(), key.key())))
     }
 }

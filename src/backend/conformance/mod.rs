@@ -3,6 +3,7 @@
 pub(super) mod commits;
 pub(super) mod driver;
 pub(super) mod entries;
+pub(super) mod purge;
 pub(super) mod reads;
 pub(super) mod upkeep;
 
@@ -25,6 +26,9 @@ macro_rules! conformance_suite {
             entries::a_span_is_listed_and_counted_from_either_end,
             entries::a_timed_entry_ends_and_compaction_drops_it,
             entries::a_copy_keeps_the_end_of_a_timed_entry,
+            purge::a_purge_takes_all_of_the_selected_keys_and_nothing_else,
+            purge::a_purge_leaves_links_that_name_nobody,
+            purge::a_purged_key_starts_afresh_with_a_new_revision,
             reads::every_version_is_found_by_number_and_time,
             reads::history_honours_range_order_and_limit,
             reads::scans_are_ordered_and_counted,

@@ -11,7 +11,7 @@ use crate::record::{At, LockChange, PinChange, Retention, VersionInfo};
 
 const HOUR: Duration = Duration::from_secs(60 * 60);
 
-fn history(vault: &Driver, name: &str) -> Vec<VersionInfo> {
+pub(super) fn history(vault: &Driver, name: &str) -> Vec<VersionInfo> {
     let (times, order) = (HistoryRange::ALL_TIMES, Order::OldestFirst);
     let range = HistoryRange { times, order, after: None, limit: 1000 };
     block_on(vault.backend.history(&key(name), &range)).unwrap()

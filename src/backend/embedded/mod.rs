@@ -32,6 +32,7 @@ mod writer;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::future::ready;
 use std::path::Path;
 use std::sync::Arc;
@@ -55,11 +56,12 @@ use self::recovery::Site;
 use super::transfer::{Dump, dump_from};
 use super::{
     Backend, Commit, Compacted, Fetch, Findings, HistoryRange, IfMissing, PlainEntry, RecordState,
-    Reply, Scan, Span, Step, StoreInfo, Upkeep, Verdict, Version, Watched, closed, corrupt,
+    Remnant, Reply, Scan, Span, Step, StoreInfo, Upkeep, Verdict, Version, Watched, closed,
+    corrupt,
 };
 use crate::error::{ErrorKind, Result, catch_panic};
 use crate::host::{Host, Time};
-use crate::record::{Address, At, VersionInfo};
+use crate::record::{Address, At, Patterns, VersionInfo};
 
 pub(crate) struct Embedded {
     engine: Arc<Engine>,
@@ -206,6 +208,16 @@ impl Upkeep for Embedded {
     fn dump(&self) -> Dump {
         let (to, chunks) = mpsc::channel(2);
         dump_from(chunks, self.engine.chores.ask(move |keeper, pause| keeper.dump(&to, pause)))
+    }
+
+    fn purge<'a>(&'a self, patterns: &'a Patterns) -> Reply<'a, ()> {
+        let patterns = patterns.clone();
+        self.engine.chores.ask(move |keeper, pause| keeper.purge(&patterns, pause))
+    }
+
+    fn find_remnants<'a>(&'a self, patterns: &'a Patterns) -> Reply<'a, BTreeSet<Remnant>> {
+        let patterns = patterns.clone();
+        self.engine.chores.ask(move |keeper, pause| keeper.find_remnants(&patterns, pause))
     }
 }
 

@@ -3,6 +3,7 @@
 mod fault;
 mod traffic;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::pin::pin;
 use std::sync::Arc;
@@ -17,11 +18,12 @@ use self::traffic::Traffic;
 use super::transfer::Dump;
 use super::{
     Backend, Commit, Compacted, Fetch, Findings, HistoryRange, IfMissing, Location, OpenOptions,
-    PlainEntry, RecordState, Reply, Scan, Span, Step, StoreInfo, Upkeep, Verdict, Version, Watched,
+    PlainEntry, RecordState, Remnant, Reply, Scan, Span, Step, StoreInfo, Upkeep, Verdict, Version,
+    Watched,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Clock, Host, ManualClock, Time};
-use crate::record::{Address, At, VersionInfo};
+use crate::record::{Address, At, Patterns, VersionInfo};
 
 /// Real time after which a test's wait gives up.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -220,5 +222,13 @@ impl Upkeep for FaultyBackend {
 
     fn dump(&self) -> Dump {
         self.inner.dump()
+    }
+
+    fn purge<'a>(&'a self, patterns: &'a Patterns) -> Reply<'a, ()> {
+        self.pass(Request::Scan, || self.inner.purge(patterns))
+    }
+
+    fn find_remnants<'a>(&'a self, patterns: &'a Patterns) -> Reply<'a, BTreeSet<Remnant>> {
+        self.pass(Request::Scan, || self.inner.find_remnants(patterns))
     }
 }

@@ -15,6 +15,7 @@ mod wire;
 mod tests;
 
 use std::borrow::Cow::Borrowed;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -31,11 +32,12 @@ use super::io_thread::IoThread;
 use super::transfer::Dump;
 use super::{
     Backend, Commit, Compacted, Fetch, Findings, HistoryRange, IfMissing, OpenOptions, PlainEntry,
-    RecordState, Reply, Scan, Span, Step, StoreInfo, Upkeep, Verdict, Version, Watched, closed,
+    RecordState, Remnant, Reply, Scan, Span, Step, StoreInfo, Upkeep, Verdict, Version, Watched,
+    closed,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Host, Time};
-use crate::record::{Address, At, VersionInfo};
+use crate::record::{Address, At, Patterns, VersionInfo};
 
 pub(super) struct Local {
     shared: Arc<Shared>,
@@ -280,6 +282,16 @@ impl Upkeep for Local {
             Ok(chunk.map(|chunk| (chunk, (shared, true))))
         };
         stream::try_unfold((self.shared.clone(), false), next).boxed()
+    }
+
+    fn purge<'a>(&'a self, patterns: &'a Patterns) -> Reply<'a, ()> {
+        self.call(Request::Purge(Borrowed(patterns)), |engine| engine.purge(patterns))
+    }
+
+    fn find_remnants<'a>(&'a self, patterns: &'a Patterns) -> Reply<'a, BTreeSet<Remnant>> {
+        self.call(Request::FindRemnants(Borrowed(patterns)), |engine| {
+            engine.find_remnants(patterns)
+        })
     }
 }
 

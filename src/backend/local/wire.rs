@@ -17,7 +17,7 @@ use uuid::Uuid;
 use crate::backend::codec::with_pin;
 use crate::backend::{Commit, Content, Fetch, HistoryRange, Mutation, Scan, Span, Watched, Write};
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::{Address, At, VersionInfo};
+use crate::record::{Address, At, Patterns, VersionInfo};
 use crate::value::Limits;
 
 /// Both sides must have the same. Raise it whenever a type that crosses the socket changes.
@@ -70,6 +70,8 @@ pub(super) enum Request<'a> {
     /// Replaces the connection's dump.
     StartDump,
     NextOfDump,
+    Purge(Cow<'a, Patterns>),
+    FindRemnants(Cow<'a, Patterns>),
 }
 
 /// A listed version.

@@ -72,4 +72,9 @@ impl Cache {
     pub(super) fn forget(&self, address: &Address) {
         self.keys.lock().remove(address);
     }
+
+    pub(super) fn forget_with_value(&self, address: &Address) {
+        self.forget(address);
+        self.values.lock().remove(address);
+    }
 }

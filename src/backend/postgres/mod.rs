@@ -26,6 +26,7 @@ mod url;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -44,11 +45,11 @@ use super::io_thread::IoThread;
 use super::transfer::{self, Census, Dump, Items};
 use super::{
     Backend, Commit, Compacted, Fetch, Findings, HistoryRange, IfMissing, PlainEntry, RecordState,
-    Reply, Scan, Span, Step, StoreInfo, Upkeep, Verdict, Version, Watched, Write, closed,
+    Remnant, Reply, Scan, Span, Step, StoreInfo, Upkeep, Verdict, Version, Watched, Write, closed,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{Host, Time};
-use crate::record::{Address, At, VersionInfo};
+use crate::record::{Address, At, Patterns, VersionInfo};
 
 const CLOSE_WITHIN: Duration = Duration::from_secs(1);
 
@@ -248,6 +249,16 @@ impl Upkeep for Postgres {
 
     fn dump(&self) -> Dump {
         upkeep::dump(&self.io, self.database.clone())
+    }
+
+    fn purge<'a>(&'a self, patterns: &'a Patterns) -> Reply<'a, ()> {
+        let (database, patterns) = (self.database.clone(), patterns.clone());
+        Box::pin(self.io.run(async move { database.purge(&patterns).await }))
+    }
+
+    fn find_remnants<'a>(&'a self, patterns: &'a Patterns) -> Reply<'a, BTreeSet<Remnant>> {
+        let (database, patterns) = (self.database.clone(), patterns.clone());
+        Box::pin(self.io.run(async move { database.find_remnants(&patterns).await }))
     }
 }
 

@@ -162,6 +162,12 @@ pub(super) fn value_of(chain: Vec<VersionRow>, number: u64) -> Result<Option<Doc
 }
 
 impl UsageRow {
+    /// What it takes from a store's totals that a key whose newest version is `last` is purged.
+    pub(super) fn removal(address: &Address, last: &VersionInfo) -> Self {
+        let row = Self::change(address, None, last, last.time);
+        Self { keys: -row.keys, deleted_keys: -row.deleted_keys, bytes: -row.bytes, ..row }
+    }
+
     /// What it adds to a store's totals that `new` replaces `old`, in a key first written at `since`.
     pub(super) fn change(
         address: &Address,

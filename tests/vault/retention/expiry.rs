@@ -56,7 +56,10 @@ fn a_linked_version_lasts_as_long_as_an_earlier_one() {
 
     server.pass(31 * DAY);
     assert_eq!(server.kept(store, "a"), [1, 3, 4]);
-    assert_eq!(history(store, "a")[1].linked().collect::<Vec<_>>(), [("Things", "global", "b")]);
+    assert_eq!(
+        history(store, "a")[1].linked().collect::<Vec<_>>(),
+        [Some(("Things", "global", "b"))]
+    );
     assert_eq!(server.kept(store, "b"), [4]);
     store.unpin("a", 1).done();
     assert_eq!(server.kept(store, "a"), [4]);

@@ -31,8 +31,8 @@ fn all_keys_are_written_at_one_time_and_name_each_other() {
     let other = server.vault.store("Others").unwrap();
     let (a, b) = (info(&server.store, "a"), info(&other, "b"));
     assert_eq!(a.updated(), b.updated());
-    assert_eq!(a.linked().collect::<Vec<_>>(), [("Others", "global", "b")]);
-    assert_eq!(b.linked().collect::<Vec<_>>(), [("Things", "global", "a")]);
+    assert_eq!(a.linked().collect::<Vec<_>>(), [Some(("Others", "global", "b"))]);
+    assert_eq!(b.linked().collect::<Vec<_>>(), [Some(("Things", "global", "a"))]);
     assert!(history(&other, "untouched").is_empty());
 }
 

@@ -15,7 +15,7 @@ fn both_sides_change_at_once_and_are_saved_in_one_commit() {
 
     let [first, second] = [ADA_KEY, "User_2"].map(|key| info(server.players.store(), key));
     assert_eq!((first.updated(), first.causes()), (second.updated(), Cause::Trade.into()));
-    assert_eq!(first.linked().collect::<Vec<_>>(), [("PlayerData", "global", "User_2")]);
+    assert_eq!(first.linked().collect::<Vec<_>>(), [Some(("PlayerData", "global", "User_2"))]);
     ada.set(COINS, 14).unwrap();
     ada.leave().done();
     assert_eq!(saved(&server), [14, 7]);

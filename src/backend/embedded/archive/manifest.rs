@@ -10,8 +10,8 @@ use super::super::format::{self, Magic};
 use super::super::log::FIRST_SEGMENT;
 use super::super::totals::Totals;
 use super::super::{corrupt, tolerate_damage};
-use super::Packs;
 use super::layout::{Contents, DATA_FILES, KEY_FILES, Span};
+use super::{Packs, pack_id};
 use crate::error::{Error, Result};
 use crate::host::Time;
 use crate::record::{Address, Ageing};
@@ -84,8 +84,7 @@ impl Manifest {
 
     /// The packs among `names` that were started after this was saved, oldest first.
     pub(in super::super) fn later_packs(&self, names: &[String]) -> BTreeSet<u32> {
-        let id_of = |name: &String| DATA_FILES.number(name).or(KEY_FILES.number(name));
-        names.iter().filter_map(id_of).filter(|id| *id > self.last_pack).collect()
+        names.iter().filter_map(|name| pack_id(name)).filter(|id| *id > self.last_pack).collect()
     }
 
     /// Takes in those packs, for when the manifest that had them is lost. Keys that no pack covers

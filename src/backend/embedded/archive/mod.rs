@@ -27,8 +27,12 @@ use crate::error::Result;
 use crate::record::Address;
 
 pub(super) fn is_archive_file(name: &str) -> bool {
-    manifest::FILES.contains(&name)
-        || [DATA_FILES, KEY_FILES].iter().any(|files| files.number(name).is_some())
+    manifest::FILES.contains(&name) || pack_id(name).is_some()
+}
+
+/// The pack that `name` is one of the two files of.
+pub(super) fn pack_id(name: &str) -> Option<u32> {
+    DATA_FILES.number(name).or(KEY_FILES.number(name))
 }
 
 /// The archive as one manifest has it.

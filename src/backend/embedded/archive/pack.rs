@@ -212,6 +212,31 @@ impl<'a> Pack<'a> {
         Ok((members.into_iter().map(with_body).collect(), bodies.err()))
     }
 
+    /// Shows `see` every address in the pack's file `name`: bounds, keys and links.
+    pub(in super::super) fn each_address_in(
+        self,
+        name: &str,
+        see: &mut dyn FnMut(&Address),
+    ) -> Result<()> {
+        let side = if name == self.name(Side::Data) { Side::Data } else { Side::Keys };
+        let Contents { spans, until, pages } = self.read_contents(side)?;
+        spans.iter().map(|span| &span.from).chain(&until).for_each(&mut *see);
+        for (_, extent) in pages {
+            for (key, kept) in split_page(&self.block(side, extent)?)? {
+                see(&Address::from_text(key));
+                let kept: Kept = decode(kept)?;
+                let Some(history) = kept.history() else { continue };
+                history.latest.linked.iter().for_each(&mut *see);
+                let is_here = |run: &&Run| side == Side::Data && run.blocks.is_some();
+                for run in history.runs.iter().filter(is_here) {
+                    let members = self.members(run)?;
+                    members.iter().flat_map(|member| &member.info.linked).for_each(&mut *see);
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Reads both lists of keys afresh, and returns their damage.
     pub(in super::super) fn check_lists(self) -> Result<Vec<Error>> {
         let mut damage = Vec::new();

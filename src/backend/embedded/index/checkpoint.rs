@@ -8,7 +8,7 @@ use super::super::disk::io_error;
 use super::super::log::Position;
 use super::cold::ColdIndex;
 use super::summary::Summary;
-use super::{Cold, Heads, Index, State, saved};
+use super::{Cold, Heads, Index, Saving, State, saved};
 use crate::backend::{Direction, Span};
 use crate::error::Result;
 
@@ -32,6 +32,10 @@ impl Index {
         {
             let summary = &mut self.state.write().summary;
             (summary.tail_bytes, summary.table_bytes) = (0, 0);
+        }
+        let saving = self.saving.lock();
+        if *saving == Saving::Stopped {
+            return;
         }
         match self
             .drain()
@@ -85,6 +89,9 @@ impl Index {
 
     /// Saves the index for a quick start. The log ends at `end`.
     pub(in super::super) fn close(&self, end: Position) {
+        if *self.saving.lock() == Saving::Stopped {
+            return drop(self.let_go());
+        }
         let drained = self.drain().map(|(summary, _)| Summary { position: end, ..summary });
         let closed = self.let_go();
         let seal = || {

@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
+use super::super::disk::DiskFile;
 use super::Heads;
 use crate::backend::Span;
 use crate::error::Result;
@@ -28,4 +29,8 @@ pub(in super::super) trait ColdHome: Send + Sync {
     fn wait_until_closed(&self) -> io::Result<()>;
     /// A checksum of all that is stored.
     fn fingerprint(&self) -> io::Result<u32>;
+    /// Deletes all that is stored, once an index that has been dropped has let go of it.
+    fn delete(&self) -> io::Result<()>;
+    /// Each file, with its path within the vault.
+    fn files(&self) -> io::Result<Vec<(String, Arc<dyn DiskFile>)>>;
 }

@@ -5,6 +5,7 @@
 mod checkpoint;
 mod cold;
 mod heads;
+mod purge;
 mod saved;
 mod simulated;
 mod sled;
@@ -14,11 +15,13 @@ mod summary;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
 pub(super) use self::cold::ColdHome;
 use self::cold::ColdIndex;
 use self::heads::Heads;
+pub(super) use self::purge::Purged;
+use self::purge::Saving;
 pub(super) use self::saved::is_index_file;
 pub(crate) use self::simulated::SimulatedSled;
 pub(super) use self::sled::SledHome;
@@ -43,6 +46,8 @@ pub(super) struct Durable {
 pub(super) struct Index {
     state: RwLock<State>,
     site: IndexSite,
+    /// Held while the files are written or deleted.
+    saving: Mutex<Saving>,
 }
 
 struct State {

@@ -24,6 +24,10 @@ pub(in super::super) fn is_index_file(name: &str) -> bool {
     [TABLE_FILE, SEAL_FILE].contains(&name)
 }
 
+pub(super) fn delete(disk: &dyn Disk) -> std::io::Result<()> {
+    disk.list()?.iter().filter(|name| is_index_file(name)).try_for_each(|name| disk.remove(name))
+}
+
 struct Checksummed<'a> {
     file: NewFile<'a>,
     hasher: crc32fast::Hasher,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::super::disk::{Mount, io_error};
+use super::super::disk::{DiskFile, Mount, io_error};
 use super::Heads;
 use super::cold::{ColdHome, ColdIndex};
 use crate::backend::Span;
@@ -49,8 +49,7 @@ impl ColdHome for Mounted {
     }
 
     fn create(&self) -> Result<Arc<dyn ColdIndex>> {
-        self.step()?;
-        *self.heads.lock() = Heads::default();
+        self.delete().map_err(|error| io_error("the index failed", &error))?;
         self.open()
     }
 
@@ -65,6 +64,16 @@ impl ColdHome for Mounted {
             hasher.update(head);
         }
         Ok(hasher.finalize())
+    }
+
+    fn delete(&self) -> io::Result<()> {
+        self.disk.step()?;
+        *self.heads.lock() = Heads::default();
+        Ok(())
+    }
+
+    fn files(&self) -> io::Result<Vec<(String, Arc<dyn DiskFile>)>> {
+        Ok(Vec::new())
     }
 }
 

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
+use super::super::disk::DiskFile;
 use super::Heads;
 use super::cold::{ColdHome, ColdIndex};
 use crate::backend::Span;
@@ -48,10 +49,7 @@ impl ColdHome for SledHome {
 
     /// The old files are deleted unopened, as sled may panic on them or lose keys.
     fn create(&self) -> Result<Arc<dyn ColdIndex>> {
-        guarded(|| match fs::remove_dir_all(&self.0) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
-            _ => Ok(()),
-        })?;
+        guarded(|| Ok(unless_missing(fs::remove_dir_all(&self.0))?))?;
         self.open()
     }
 
@@ -69,6 +67,34 @@ impl ColdHome for SledHome {
 
     fn fingerprint(&self) -> io::Result<u32> {
         fingerprint(&self.0)
+    }
+
+    fn delete(&self) -> io::Result<()> {
+        unless_missing(self.wait_until_closed())?;
+        unless_missing(fs::remove_dir_all(&self.0)).map(drop)
+    }
+
+    fn files(&self) -> io::Result<Vec<(String, Arc<dyn DiskFile>)>> {
+        let (mut files, mut folders) = (Vec::new(), vec![self.0.clone()]);
+        while let Some(folder) = folders.pop() {
+            for entry in unless_missing(fs::read_dir(folder))?.into_iter().flatten() {
+                let path = entry?.path();
+                if path.is_dir() {
+                    folders.push(path);
+                } else if let Some(file) = unless_missing(File::open(&path))? {
+                    let name = self.0.parent().and_then(|vault| path.strip_prefix(vault).ok());
+                    files.push((name.unwrap_or(&path).display().to_string(), Arc::new(file) as _));
+                }
+            }
+        }
+        Ok(files)
+    }
+}
+
+fn unless_missing<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        outcome => outcome.map(Some),
     }
 }
 

@@ -31,7 +31,7 @@ pub(in super::super) enum SavedUse {
 impl Index {
     fn new(site: IndexSite, summary: Summary, recent: Heads, cold: Cold) -> Self {
         let state = State { recent, draining: Arc::default(), cold, summary, overwritten: None };
-        Self { state: RwLock::new(state), site }
+        Self { state: RwLock::new(state), site, saving: Default::default() }
     }
 
     /// From sled if its files are just as a clean close left them, else from the last checkpoint.

@@ -67,6 +67,15 @@ impl Summary {
         old.iter().for_each(|old| usage.count(old.info.size, -1));
     }
 
+    /// Takes away a purged key whose newest version was `last`. A store goes with its last key.
+    pub(super) fn uncount(&mut self, store: &str, last: &VersionInfo) {
+        let Some(usage) = self.stores.get_mut(store) else { return };
+        usage.count(last.size, -1);
+        if (usage.keys, usage.deleted_keys) == (0, 0) {
+            self.stores.remove(store);
+        }
+    }
+
     pub(super) fn stores(&self, scan: &Scan) -> Vec<StoreInfo> {
         let describe = |(name, usage): (&String, &Usage)| {
             let Usage { keys, deleted_keys, bytes, created, updated } = *usage;

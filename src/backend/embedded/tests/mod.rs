@@ -3,6 +3,7 @@ mod damage;
 mod expiry;
 mod failing_disk;
 mod model;
+mod purge;
 mod reopening;
 mod rig;
 mod threads;

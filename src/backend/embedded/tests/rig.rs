@@ -1,5 +1,6 @@
 //! The engine on a simulated disk, driven by hand.
 
+use std::collections::BTreeSet;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -9,9 +10,10 @@ use pollster::block_on;
 use super::super::upkeep::inspect;
 use super::super::{Crash, Embedded, Machine, Settings, SimulatedDisk, Stepper};
 use crate::backend::conformance::driver::Driver;
-use crate::backend::{Backend, Commit, Compacted, Findings, Verdict, Write};
+use crate::backend::{Backend, Commit, Compacted, Findings, Remnant, Verdict, Write};
 use crate::error::Result;
 use crate::host::{Clock, Host, ManualClock, Random};
+use crate::record::Patterns;
 
 pub(super) struct Rig {
     pub(super) machine: Machine,
@@ -121,6 +123,14 @@ impl Opened {
 
     pub(super) fn compact_while(&self, meanwhile: impl FnMut()) -> Result<Compacted> {
         self.stepper.upkeep.lock().keeper.compact(&mut pausing(meanwhile))
+    }
+
+    pub(super) fn purge_while(&self, patterns: &Patterns, meanwhile: impl FnMut()) -> Result<()> {
+        self.stepper.upkeep.lock().keeper.purge(patterns, &mut pausing(meanwhile))
+    }
+
+    pub(super) fn remnants(&self, patterns: &Patterns) -> BTreeSet<Remnant> {
+        self.stepper.upkeep.lock().keeper.find_remnants(patterns, &mut || Ok(())).unwrap()
     }
 
     pub(super) fn verify_while(&self, meanwhile: impl FnMut()) -> Result<Findings> {

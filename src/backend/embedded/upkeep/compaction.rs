@@ -12,13 +12,14 @@ use super::super::log::Position;
 use super::super::tolerate_damage;
 use super::audit::{AtHole, Audit};
 use super::packing::Destination;
+use super::purge::Omission;
 use super::repack::Repack;
 use super::survey::Source;
 use super::{Keeper, Pause};
 use crate::backend::Compacted;
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Time;
-use crate::record::{Address, At, PinChange, Pins, Retention};
+use crate::record::{Address, At, Patterns, PinChange, Pins, Retention};
 
 /// A pass takes at most this share of the free space in log, since saves need room meanwhile.
 const SHARE_OF_ROOM: u64 = 4;
@@ -34,11 +35,22 @@ struct Pass<'a> {
     /// The policies that the open pack was made with.
     policies: BTreeMap<String, Retention>,
     dropped: u64,
+    purged: Option<&'a Patterns>,
+    /// What `purged` has kept out of the open pack.
+    omissions: Vec<(Address, Omission)>,
 }
 
 impl Keeper {
     /// Compacts all that has been committed.
     pub(in super::super) fn compact(&mut self, pause: Pause<'_>) -> Result<Compacted> {
+        self.compact_without(None, pause)
+    }
+
+    pub(super) fn compact_without(
+        &mut self,
+        purged: Option<&Patterns>,
+        pause: Pause<'_>,
+    ) -> Result<Compacted> {
         let engine = self.engine.clone();
         let size = || engine.space.vault_bytes(engine.appender.lock().sizes());
         let (bytes_before, mut versions_dropped) = (size(), 0);
@@ -54,7 +66,8 @@ impl Keeper {
         loop {
             self.note_time_and_tidy();
             let through = self.what_fits(newest);
-            match self.pass(through, &mut audit) {
+            // A key cannot go while the log still has versions that rest on it.
+            match self.pass(through, purged.filter(|_| through == newest), &mut audit) {
                 Ok(dropped) if through == newest => {
                     versions_dropped += dropped;
                     break;
@@ -62,7 +75,7 @@ impl Keeper {
                 Ok(dropped) => versions_dropped += dropped,
                 // What can go may sort after the keys that grow. Without the log, none grows.
                 Err(error) if error.kind() == ErrorKind::DiskFull => {
-                    match self.pass(self.manifest.first_segment(), &mut audit)? {
+                    match self.pass(self.manifest.first_segment(), None, &mut audit)? {
                         0 => return Err(error),
                         dropped => versions_dropped += dropped,
                     }
@@ -95,7 +108,12 @@ impl Keeper {
     }
 
     /// Returns how many versions it dropped.
-    fn pass(&mut self, through: u32, audit: &mut Audit<'_>) -> Result<u64> {
+    fn pass(
+        &mut self,
+        through: u32,
+        purged: Option<&Patterns>,
+        audit: &mut Audit<'_>,
+    ) -> Result<u64> {
         let engine = self.engine.clone();
         let takes_in_log = through > self.manifest.first_segment();
         let mut pass = Pass {
@@ -104,19 +122,22 @@ impl Keeper {
             from: Address::lowest(),
             policies: BTreeMap::new(),
             dropped: 0,
+            purged,
+            omissions: Vec::new(),
         };
         let (mut loan, mut restarts) = (None, 0);
         loop {
             let (started_from, manifest) = (pass.from.clone(), pass.keeper.manifest.clone());
             let archive = engine.versions.archive.read().clone();
             let source = Source::of(&engine, &manifest, &archive, Position::start_of(through));
-            let repack = Repack { source, disk: &*engine.disk, through };
+            let repack = Repack { source, disk: &*engine.disk, through, purged };
             let Err(error) = repack.run(&started_from, audit, &mut pass) else {
                 return Ok(pass.dropped);
             };
 
             pass.keeper.tidy_after_failure();
             pass.policies.clear();
+            pass.omissions.clear();
             restarts = if pass.from == started_from { restarts + 1 } else { 0 };
             match error.kind() {
                 // The last pack is in place, and only the manifest is left to save.
@@ -205,6 +226,10 @@ impl Destination for Pass<'_> {
         Some(self.keeper.manifest.ageing.now())
     }
 
+    fn note_omission(&mut self, address: Address, omission: Omission) {
+        self.omissions.push((address, omission));
+    }
+
     fn install(
         &mut self,
         mut manifest: Manifest,
@@ -227,11 +252,14 @@ impl Destination for Pass<'_> {
             let is_in_pack = |address: &Address| {
                 *address >= self.from && until.is_none_or(|until| address < until)
             };
+            let omissions = std::mem::take(&mut self.omissions);
             self.keeper.install(manifest, |archive| {
                 let late = engine.late_pins.lock();
                 let mut affected = late.iter().filter(|(address, _)| is_in_pack(address));
                 affected
-                    .try_for_each(|(address, version)| check_is_kept(archive, address, *version))
+                    .try_for_each(|(address, version)| check_is_kept(archive, address, *version))?;
+                self.purged
+                    .map_or(Ok(()), |purged| engine.omit_from_index(&omissions, purged, archive))
             })?;
         }
         self.dropped += dropped;

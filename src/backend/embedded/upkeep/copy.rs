@@ -117,7 +117,8 @@ impl Source<'_> {
     ) -> Result<()> {
         NewVault::write(disk, selection, self.manifest.compacted, host, |vault| {
             vault.manifest.ageing = self.manifest.ageing.clone();
-            let repack = Repack { source: *self, disk: &**disk, through: COPY_STARTS_AT };
+            let repack =
+                Repack { source: *self, disk: &**disk, through: COPY_STARTS_AT, purged: None };
             repack.run(&Address::lowest(), audit, vault)
         })
     }

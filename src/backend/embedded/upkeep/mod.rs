@@ -1,4 +1,4 @@
-//! Compaction, verifying, backup, salvage, and moving to or from another backend.
+//! Compaction, purging, verifying, backup, salvage, and moving to or from another backend.
 //!
 //! Whatever reads the whole vault makes one `survey` of the archive and the log, key by key, and
 //! `retell`s each key's versions. Compaction, backup and salvage then `repack` them. None of them
@@ -14,6 +14,8 @@ mod gather;
 mod keeper;
 mod load;
 mod packing;
+mod purge;
+mod remnants;
 mod repack;
 mod retell;
 mod schedule;

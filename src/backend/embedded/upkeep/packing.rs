@@ -4,6 +4,7 @@ use super::super::Settings;
 use super::super::archive::{Manifest, PackWriter, Selection};
 use super::super::disk::Disk;
 use super::super::totals::Totals;
+use super::purge::Omission;
 use crate::error::Result;
 use crate::host::Time;
 use crate::record::Address;
@@ -18,6 +19,9 @@ pub(super) trait Destination {
     fn expires_entries_at(&self) -> Option<Time> {
         None
     }
+
+    /// Hears what a purge keeps out of the pack that is installed next.
+    fn note_omission(&mut self, _: Address, _: Omission) {}
 
     /// Takes a manifest with one more pack, which ends before `until`, and leaves out `dropped`
     /// versions.

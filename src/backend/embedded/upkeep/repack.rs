@@ -5,17 +5,19 @@ use super::super::disk::Disk;
 use super::super::head::{EntryHead, Head, RecordHead};
 use super::audit::Audit;
 use super::packing::{Destination, OpenPack, Packing};
+use super::purge::Omission;
 use super::retell::{Retold, retell};
 use super::survey::{Source, Trace};
 use crate::error::Result;
-use crate::host::Time;
-use crate::record::{Address, PinChange, Revision};
+use crate::record::{Address, Patterns, PinChange, Revision, VersionInfo};
 
 pub(super) struct Repack<'a> {
     pub(super) source: Source<'a>,
     pub(super) disk: &'a dyn Disk,
     /// The destination's log goes on from the start of this segment.
     pub(super) through: u32,
+    /// The keys to leave out, and the links. The source must have all their records.
+    pub(super) purged: Option<&'a Patterns>,
 }
 
 impl Repack<'_> {
@@ -31,9 +33,17 @@ impl Repack<'_> {
         let mut packing = Packing::new(self.disk, settings, from, self.through);
         let mut last_revision = Revision::ABSENT;
         let mut totals = self.source.survey(from, audit, &mut |trace, audit| {
+            // Before a pack is chosen, since the first key of each is in the manifest.
+            if self.purged.is_some_and(|purged| purged.select(&trace.address)) {
+                let address = trace.address.clone();
+                let head = retell(&self.source, trace, audit, &mut |_| Ok(()))?.head;
+                let revision = head.as_ref().map_or(Revision::ABSENT, Head::revision);
+                to.note_omission(address, Omission::Key(revision));
+                return Ok(());
+            }
             let pack = packing.pack_for(&trace.address, vault_bytes, to)?;
             let selection = to.selection(&trace.address)?;
-            let revision = self.add(trace, &selection, to.expires_entries_at(), pack, audit)?;
+            let revision = self.add(trace, &selection, to, pack, audit)?;
             last_revision = last_revision.max(revision);
             Ok(())
         })?;
@@ -47,16 +57,27 @@ impl Repack<'_> {
         &self,
         trace: Trace<'_>,
         selection: &Selection,
-        expires_at: Option<Time>,
+        to: &mut dyn Destination,
         pack: &mut OpenPack<'_>,
         audit: &mut Audit<'_>,
     ) -> Result<Revision> {
-        let address = trace.address.clone();
+        let (address, expires_at) = (trace.address.clone(), to.expires_entries_at());
         let before = trace.archived.as_ref().and_then(|archived| archived.kept.history());
         let mut writer = HistoryWriter::new(&mut pack.writer, selection, before);
+        let mut had_links = false;
+        let mut unlink = |info: &mut VersionInfo| {
+            had_links |= self.purged.is_some_and(|purged| purged.unlink(info));
+        };
         let Retold { head, entry_value: value, lost } =
-            retell(&self.source, trace, audit, &mut |version| writer.push(version))?;
-        let (history, dropped) = writer.finish()?;
+            retell(&self.source, trace, audit, &mut |mut version| {
+                unlink(&mut version.info);
+                writer.push(version)
+            })?;
+        let (mut history, dropped) = writer.finish()?;
+        history.iter_mut().for_each(|history| unlink(&mut history.latest));
+        if had_links {
+            to.note_omission(address.clone(), Omission::Links);
+        }
         pack.dropped += dropped;
 
         let drops_losses = matches!(selection, Selection::Readable(_));

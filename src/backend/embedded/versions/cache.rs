@@ -69,6 +69,12 @@ impl ValueCache {
         state.distrusted.insert(address.clone());
     }
 
+    pub(in super::super) fn forget(&self, address: &Address) {
+        let mut state = self.0.lock();
+        state.values.remove(address);
+        state.distrusted.remove(address);
+    }
+
     pub(super) fn is_trusted(&self, address: &Address) -> bool {
         !self.0.lock().distrusted.contains(address)
     }

@@ -71,6 +71,8 @@ impl<'a> Desk<'a> {
             Request::Verify => reply(number, engine.verify().await),
             Request::Backup(to) => reply(number, engine.backup(to).await),
             Request::Salvage(to) => reply(number, engine.salvage(to).await),
+            Request::Purge(patterns) => reply(number, engine.purge(patterns).await),
+            Request::FindRemnants(patterns) => reply(number, engine.find_remnants(patterns).await),
             Request::StartDump => {
                 *self.dump.lock().await = Some(engine.dump());
                 reply(number, Ok(()))

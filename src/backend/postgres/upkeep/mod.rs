@@ -1,8 +1,9 @@
-//! Retention, and moving a whole vault in or out.
+//! Retention, purging, and moving a whole vault in or out.
 
 mod dump;
 mod load;
 mod pass;
+mod purge;
 mod schedule;
 mod session;
 mod thin;

@@ -16,7 +16,7 @@ use crate::host::Time;
 use crate::record::{Address, Ageing, Reserved, Retention};
 
 /// For a statement that may read a whole table.
-const FOR_A_TABLE: Duration = Duration::from_secs(30 * 60);
+pub(super) const FOR_A_TABLE: Duration = Duration::from_secs(30 * 60);
 /// How often one key is begun again after it was overtaken.
 const RESTARTS: usize = 16;
 

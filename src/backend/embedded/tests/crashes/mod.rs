@@ -2,6 +2,7 @@
 //!
 //! `PLAYERVAULT_SEEDS=N` makes both tests run N times as many seeds.
 
+mod purge;
 mod world;
 
 use std::collections::BTreeMap;
