@@ -22,6 +22,10 @@ pub enum ErrorKind {
     SessionLocked,
     /// The lock was taken over or released. This holder can never write again.
     LockLost,
+    /// An operator's rollback, restore or erasure has closed the key. Try again when it is over.
+    Barred,
+    /// A restore would undo one side of a trade. Choose what becomes of the partners.
+    CutsATrade,
     /// The player is not here, is still loading, or runs on default data.
     NotLoaded,
     /// One of your callbacks panicked or returned [`Error::rejected`]. It changed nothing.

@@ -9,8 +9,12 @@ use smallvec::SmallVec;
 use uuid::Uuid;
 
 use crate::delta::Splices;
+use crate::error::Result;
 use crate::host::Time;
-use crate::record::{Address, Annotations, Lock, LockChange, LockCondition, PinChange, Revision};
+use crate::record::{
+    Address, Annotations, Barriers, Intrusion, Lock, LockChange, LockCondition, Origin, PinChange,
+    Reserved, Revision,
+};
 use crate::value::Document;
 
 /// For how long a backend can say what became of a commit.
@@ -33,6 +37,7 @@ pub(crate) struct Commit {
     /// At most one for each address.
     pub(crate) writes: Vec<Write>,
     pub(crate) pace: Pace,
+    pub(crate) origin: Origin,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -110,7 +115,40 @@ pub(crate) struct Applied {
     pub(crate) versions: SmallVec<[u64; 2]>,
 }
 
+impl Commit {
+    /// Whether a barrier could refuse it.
+    pub(crate) fn is_guarded(&self) -> bool {
+        self.writes.iter().any(|write| write.intrusion().is_some())
+    }
+
+    pub(crate) fn check_against(&self, barriers: &Barriers, now: Time) -> Result<()> {
+        let intrusions =
+            self.writes.iter().filter_map(|write| Some((&write.address, write.intrusion()?)));
+        if self.is_guarded() { barriers.check(intrusions, self.origin, now) } else { Ok(()) }
+    }
+
+    /// If so, no guarded commit may be under way beside it.
+    pub(crate) fn changes_barriers(&self) -> bool {
+        self.writes.iter().any(|write| write.address.is_in(Reserved::Barriers))
+    }
+}
+
 impl Write {
+    fn intrusion(&self) -> Option<Intrusion> {
+        const NEVER_BARRED: [Reserved; 3] = [Reserved::Leases, Reserved::Mail, Reserved::Barriers];
+        match &self.mutation {
+            _ if matches!(self.lock, LockCondition::HeldBy(_)) => None,
+            Mutation::Record { version: Some(_), .. } => Some(Intrusion::Data),
+            Mutation::Record { lock: LockChange::Set(_), .. } => Some(Intrusion::Lock),
+            Mutation::PutEntry { .. }
+                if !NEVER_BARRED.iter().any(|own| self.address.is_in(*own)) =>
+            {
+                Some(Intrusion::Data)
+            }
+            _ => None,
+        }
+    }
+
     /// Whether its conditions hold for a key in this state.
     pub(crate) fn admits(&self, revision: Revision, lock: Option<&Lock>) -> bool {
         self.revision.is_none_or(|wanted| wanted == revision) && self.lock.admits(lock)
@@ -119,6 +157,12 @@ impl Write {
     /// Whether it takes out or renews a lease.
     pub(crate) fn is_renewal(&self) -> bool {
         matches!(self.mutation, Mutation::PutEntry { lifetime: Lifetime::Lease(_), .. })
+    }
+
+    /// Puts `value` in a plain entry for good, or deletes the entry if there is none.
+    pub(crate) fn lasting(address: Address, value: Option<Bytes>) -> Self {
+        let put = |value| Mutation::PutEntry { value, lifetime: Lifetime::Forever };
+        Self::entry(address, None, value.map_or(Mutation::DeleteEntry, put))
     }
 
     /// A write that no lock stands in the way of: a plain entry or a pin.

@@ -68,8 +68,8 @@ pub(crate) trait Backend: Upkeep + Send + Sync {
         range: &'a HistoryRange,
     ) -> Reply<'a, Vec<VersionInfo>>;
 
-    /// The newest version of each record in `scan`, in order, tombstones included.
-    fn scan_records<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, VersionInfo)>>;
+    /// The records in `scan`, in order and without values. Those that have only a lock are included.
+    fn scan_records<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, RecordState)>>;
 
     /// The stores that have records, in order of name.
     fn scan_stores<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<StoreInfo>>;
@@ -85,7 +85,8 @@ pub(crate) trait Backend: Upkeep + Send + Sync {
     /// How many plain entries there are in `span`, up to its limit.
     fn count_entries<'a>(&'a self, span: &'a Span) -> Reply<'a, Step<u64>>;
 
-    /// Applies all of `commit` durably if all its conditions hold, and else none of it.
+    /// Applies all of `commit` durably if all its conditions hold, and else none of it. It fails if a
+    /// [barrier](crate::record::Barriers) refuses it.
     ///
     /// After an `OutcomeUnknown` error, send the same commit again to learn what became of it.
     fn commit<'a>(&'a self, commit: &'a Commit) -> Reply<'a, Verdict>;

@@ -32,6 +32,13 @@ pub(crate) struct RecordState {
     pub(crate) latest: Option<Version>,
 }
 
+impl RecordState {
+    /// That of the newest version.
+    pub(crate) fn info(&self) -> Option<&VersionInfo> {
+        self.latest.as_ref().map(|latest| &latest.info)
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct PlainEntry {
     pub(crate) revision: Revision,

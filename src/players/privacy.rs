@@ -7,11 +7,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::Players;
-use crate::backend::{Lifetime, Mutation, Write};
+
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::{Address, Reserved, Revision};
+use crate::record::{Address, Reserved};
 use crate::store::Pending;
-use crate::store::requests::{Class, Conflicts, Storage};
+use crate::store::requests::{Class, Storage};
 use crate::value::Path;
 use crate::value::hidden::Hidden;
 
@@ -96,7 +96,6 @@ impl Privacy {
         store: &str,
         withdrawn: Option<&str>,
     ) -> Result<()> {
-        let (address, mut conflicts) = (address(store), Conflicts::default());
         let damaged = |error| {
             Error::new(
                 ErrorKind::Corrupt,
@@ -104,26 +103,14 @@ impl Privacy {
             )
         };
 
-        loop {
-            let entry = storage.read_entry(&address).await?;
-            let saved: Option<Paths> = entry
-                .as_ref()
-                .map(|entry| rmp_serde::from_slice(&entry.value))
-                .transpose()
-                .map_err(damaged)?;
-            let saved = saved.unwrap_or_default();
-            let wanted = self.0.lock().merge(&saved, withdrawn)?;
-            if wanted == saved {
-                return Ok(());
-            }
-            let value = rmp_serde::to_vec(&wanted).map_err(Error::invalid)?.into();
-            let revision = entry.map_or(Revision::ABSENT, |entry| entry.revision);
-            let put = Mutation::PutEntry { value, lifetime: Lifetime::Forever };
-            match storage.commit(vec![Write::entry(address.clone(), Some(revision), put)]).await? {
-                Some(_) => return Ok(()),
-                None => conflicts.count()?,
-            }
-        }
+        storage
+            .rewrite_entry(&address(store), |saved| {
+                let saved =
+                    saved.map_or(Ok(Paths::new()), rmp_serde::from_slice).map_err(damaged)?;
+                let wanted = self.0.lock().merge(&saved, withdrawn)?;
+                Ok(((), Some(wanted).filter(|wanted| !wanted.is_empty())))
+            })
+            .await
     }
 }
 

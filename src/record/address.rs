@@ -30,6 +30,8 @@ pub(crate) enum Reserved {
     Ordered,
     Rankings,
     Temporary,
+    Barriers,
+    Batches,
 }
 
 impl Reserved {
@@ -46,6 +48,8 @@ impl Reserved {
             Self::Ordered => "\u{1}ordered",
             Self::Rankings => "\u{1}rankings",
             Self::Temporary => "\u{1}temporary",
+            Self::Barriers => "\u{1}barriers",
+            Self::Batches => "\u{1}batches",
         }
     }
 
@@ -96,7 +100,7 @@ impl Address {
     }
 
     pub(crate) fn is_in(&self, store: Reserved) -> bool {
-        self.store() == store.name()
+        self.as_str().strip_prefix(store.name()).is_some_and(|rest| rest.starts_with('\0'))
     }
 
     fn part(&self, index: usize) -> &str {

@@ -2,8 +2,11 @@
 
 mod address;
 mod ageing;
+mod barrier;
 mod cause;
+mod key_set;
 mod lock;
+mod operation;
 mod pins;
 mod position;
 mod retention;
@@ -14,8 +17,11 @@ mod version;
 pub use address::GLOBAL_SCOPE;
 pub(crate) use address::{Address, Reserved};
 pub(crate) use ageing::Ageing;
+pub(crate) use barrier::{Barrier, Barriers, Intrusion, Origin, Reason, superseded};
 pub use cause::{Cause, Causes};
+pub(crate) use key_set::{KeySet, Selection};
 pub(crate) use lock::{LeaseId, Lock, LockChange, LockCondition, LockId};
+pub(crate) use operation::{Job, Traded};
 pub(crate) use pins::{PinChange, Pins};
 pub(crate) use position::LedgerPosition;
 pub use retention::Retention;

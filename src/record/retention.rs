@@ -110,7 +110,7 @@ impl Retention {
         let Superseded { version, next, age, follows_a_kept_version } = *superseded;
         if self.keep_for.is_some_and(|time| age >= time) {
             // A restore of the earlier version must still be able to see what it would cut in half.
-            let guards_a_restore = follows_a_kept_version && !version.linked.is_empty();
+            let guards_a_restore = follows_a_kept_version && version.has_partners();
             return if guards_a_restore { Fate::Keep } else { Fate::Expire };
         }
         let can_be_thinned = version.causes == Cause::Autosave.into()

@@ -2,8 +2,9 @@
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
-use super::{Address, Causes, LedgerPosition, UserId};
+use super::{Address, Causes, Job, LedgerPosition, Traded, UserId};
 use crate::host::Time;
 use crate::value::Document;
 
@@ -44,6 +45,8 @@ pub(crate) struct VersionInfo {
     pub(crate) admin: Option<Box<AdminNote>>,
     /// The other keys that the same transaction wrote.
     pub(crate) linked: Vec<Address>,
+    pub(crate) trade: Option<Box<Traded>>,
+    pub(crate) job: Option<Box<Job>>,
     /// Pins are stored with the key, and filled in here when a version is read.
     #[serde(skip)]
     pub(crate) is_pinned: bool,
@@ -59,6 +62,23 @@ pub(crate) struct Annotations {
     pub(crate) ledger: Option<LedgerPosition>,
     pub(crate) admin: Option<Box<AdminNote>>,
     pub(crate) linked: Vec<Address>,
+    pub(crate) trade: Option<Box<Traded>>,
+    pub(crate) job: Option<Box<Job>>,
+}
+
+impl VersionInfo {
+    /// Whether taking back this version alone could make or destroy something.
+    pub(crate) fn has_partners(&self) -> bool {
+        !self.linked.is_empty() || !self.gifts().is_empty()
+    }
+
+    pub(crate) fn gifts(&self) -> &[String] {
+        self.trade.as_ref().map_or(&[], |trade| &trade.gifts)
+    }
+
+    pub(crate) fn is_by(&self, job: &Job) -> bool {
+        self.job.as_ref().is_some_and(|own| own.id == job.id)
+    }
 }
 
 impl Annotations {
@@ -92,6 +112,8 @@ impl Annotations {
             ledger: or_kept(&self.ledger, previous.map(|previous| &previous.ledger)),
             admin: self.admin.clone(),
             linked: self.linked.clone(),
+            trade: self.trade.clone(),
+            job: self.job.clone(),
             is_pinned: false,
         }
     }
@@ -157,7 +179,17 @@ impl KeyInfo {
         self.0.admin.as_deref()
     }
 
-    /// The store, scope and key of each other record that the same transform wrote.
+    /// The [id](crate::Trade::id) of the trade that made it.
+    pub fn trade(&self) -> Option<Uuid> {
+        self.0.trade.as_ref().map(|trade| trade.id)
+    }
+
+    /// The ids of the gifts that were [sent](crate::Transaction::send_gift) in its commit.
+    pub fn gifts(&self) -> &[String] {
+        self.0.gifts()
+    }
+
+    /// The store, scope and key of each other record that the same trade or transform wrote.
     pub fn linked(&self) -> impl Iterator<Item = (&str, &str, &str)> {
         self.0.linked.iter().map(|address| (address.store(), address.scope(), address.key()))
     }

@@ -101,7 +101,10 @@ impl Store {
                     .last()
                     .filter(|_| batch.len() == scan.limit)
                     .map(|(address, _)| address.as_str().to_owned());
-                found.extend(batch.into_iter().filter(|(address, info)| {
+                let written = batch
+                    .into_iter()
+                    .filter_map(|(address, state)| Some((address, state.latest?.info)));
+                found.extend(written.filter(|(address, info)| {
                     (query.deleted || info.size.is_some())
                         && address.key().starts_with(&query.prefix)
                 }));

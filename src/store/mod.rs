@@ -1,6 +1,7 @@
 //! The vault and its data stores: ordered, retried requests over a backend.
 
 mod access;
+mod barriers;
 mod claim;
 mod data_store;
 mod draft;

@@ -13,7 +13,8 @@ use crate::backend::{
 use crate::error::Result;
 use crate::host::ManualClock;
 use crate::record::{
-    Address, Annotations, At, Cause, GLOBAL_SCOPE, LockChange, LockCondition, PinChange, Retention,
+    Address, Annotations, At, Cause, GLOBAL_SCOPE, LockChange, LockCondition, Origin, PinChange,
+    Retention,
 };
 use crate::value::Document;
 
@@ -72,7 +73,8 @@ impl Driver {
     pub(crate) fn prepare(&self, lane: u32, writes: impl Into<Vec<Write>>) -> Commit {
         self.sequence.update(|sequence| sequence + 1);
         let id = CommitId { client: self.client, lane, sequence: self.sequence.get() };
-        Commit { id, in_doubt_since: None, writes: writes.into(), pace: Pace::Prompt }
+        let origin = Origin::Request(self.clock.now());
+        Commit { id, in_doubt_since: None, writes: writes.into(), pace: Pace::Prompt, origin }
     }
 
     pub(crate) fn send(&self, commit: &Commit) -> Result<Verdict> {

@@ -1,5 +1,6 @@
 //! What every backend must do. A backend runs the suite with [`conformance_suite!`].
 
+pub(super) mod barriers;
 pub(super) mod commits;
 pub(super) mod driver;
 pub(super) mod entries;
@@ -10,6 +11,9 @@ pub(super) mod upkeep;
 macro_rules! conformance_suite {
     ($(#[$attribute:meta])? $open:path) => {
         $crate::backend::conformance::conformance_suite!([$(#[$attribute])?] $open;
+            barriers::only_holders_and_its_own_job_pass_a_barrier,
+            barriers::a_write_that_races_a_barrier_is_visible_by_then_or_refused,
+            barriers::after_an_erasure_only_older_requests_are_refused,
             commits::one_failed_condition_stops_the_whole_commit,
             commits::a_revision_is_never_reused,
             commits::a_lock_change_makes_no_version,

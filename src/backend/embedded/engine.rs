@@ -25,8 +25,8 @@ use crate::backend::{
     Version,
 };
 use crate::error::{Error, ErrorKind, Result};
-use crate::host::Host;
-use crate::record::{Address, At, Pins, Revision, VersionInfo};
+use crate::host::{Host, Time};
+use crate::record::{Address, At, Barriers, Pins, Revision, VersionInfo};
 
 pub(super) struct Engine {
     pub(super) host: Host,
@@ -45,6 +45,8 @@ pub(super) struct Engine {
     pub(super) watchers: Watchers,
     /// The pins that a compaction under way may not have seen in the index.
     pub(super) late_pins: Mutex<BTreeSet<(Address, u64)>>,
+    /// `None` until they are read, and again from each change on.
+    pub(super) barriers: Mutex<Option<Barriers>>,
     pub(super) last_revision: AtomicU64,
     /// Leases up to this revision belong to an earlier owner of the directory.
     revision_at_open: Revision,
@@ -74,6 +76,7 @@ impl Engine {
             chores: Chores::default(),
             watchers: Watchers::default(),
             late_pins: Mutex::default(),
+            barriers: Mutex::default(),
             last_revision: AtomicU64::new(revision_at_open.0),
             revision_at_open,
         });
@@ -156,12 +159,15 @@ impl Engine {
         Ok(Step { found: found.into_iter().map(|(address, ())| address).collect(), stopped_at })
     }
 
-    pub(super) fn scan_records(&self, scan: &Scan) -> Result<Vec<(Address, VersionInfo)>> {
+    pub(super) fn scan_records(&self, scan: &Scan) -> Result<Vec<(Address, RecordState)>> {
         self.rule_out_doubt(|key| key.as_str().starts_with(&scan.prefix))?;
 
         self.index.scan(scan, |_, head| {
-            let Head::Record(RecordHead { latest, pins, .. }) = head else { return Ok(None) };
-            Ok(latest.map(|latest| pins.mark(latest.info)))
+            let Head::Record(RecordHead { revision, lock, pins, latest, .. }) = head else {
+                return Ok(None);
+            };
+            let latest = latest.map(|latest| Version { info: pins.mark(latest.info), value: None });
+            Ok(Some(RecordState { revision, lock, latest }))
         })
     }
 
@@ -213,6 +219,21 @@ impl Engine {
             }
             _ => Ok(T::default()),
         }
+    }
+
+    /// The caller holds a claim, so no change of the barriers is under way but its own.
+    pub(super) fn check_barriers(&self, commit: &Commit, now: Time) -> Result<()> {
+        if commit.changes_barriers() {
+            *self.barriers.lock() = None;
+        } else if commit.is_guarded() {
+            let mut known = self.barriers.lock();
+            if known.is_none() {
+                let entry = self.read_entry(&Barriers::address())?;
+                *known = Some(Barriers::decode(entry.map(|entry| entry.value).as_deref())?);
+            }
+            return known.iter().try_for_each(|barriers| commit.check_against(barriers, now));
+        }
+        Ok(())
     }
 
     pub(super) async fn commit(&self, commit: &Commit) -> Result<Verdict> {

@@ -1,7 +1,8 @@
 //! Where commits wait for the writer.
 //!
 //! A key is in one unsynced commit at most. So conditions are always checked against durable
-//! state, and commits that share a sync never depend on each other.
+//! state, and commits that share a sync never depend on each other. Barriers bear on every key, so
+//! a commit that changes them is alone.
 
 use std::collections::VecDeque;
 use std::mem;
@@ -14,7 +15,7 @@ use super::publish::Answer;
 use super::stage::Staged;
 use crate::backend::Commit;
 use crate::error::Result;
-use crate::record::Address;
+use crate::record::{Address, Reserved};
 
 /// A group takes no further commit once it is this large.
 const GROUP_BYTES: usize = 8 << 20;
@@ -30,6 +31,8 @@ pub(super) struct Gate {
 struct State {
     claimed: foldhash::HashSet<Address>,
     waiting: VecDeque<Submitted>,
+    /// Whether the barriers are among the claimed keys.
+    is_exclusive: bool,
     closed: bool,
 }
 
@@ -54,15 +57,34 @@ pub(super) struct CallForWriter<'a>(&'a Gate);
 impl Gate {
     pub(super) async fn claim(&self, commit: &Commit) -> Result<Claim<'_>> {
         let keys: Keys = commit.writes.iter().map(|write| write.address.clone()).collect();
+        let is_exclusive = commit.changes_barriers();
+        self.until(|state| {
+            let is_free =
+                !state.is_exclusive && !keys.iter().any(|key| state.claimed.contains(key));
+            if is_free {
+                state.claimed.extend(keys.iter().cloned());
+                state.is_exclusive = is_exclusive;
+            }
+            is_free
+        })
+        .await?;
+        let claim = Claim { gate: self, keys };
+        if is_exclusive {
+            self.until(|state| state.claimed.len() <= claim.keys.len()).await?;
+        }
+        Ok(claim)
+    }
+
+    /// Tries `attempt` now, and again after each release.
+    async fn until(&self, attempt: impl Fn(&mut State) -> bool) -> Result<()> {
         loop {
             let released = {
                 let mut state = self.state.lock();
                 if state.closed {
                     return Err(closed());
                 }
-                if !keys.iter().any(|key| state.claimed.contains(key)) {
-                    state.claimed.extend(keys.iter().cloned());
-                    return Ok(Claim { gate: self, keys });
+                if attempt(&mut state) {
+                    return Ok(());
                 }
                 self.released.notified()
             };
@@ -74,6 +96,7 @@ impl Gate {
         let mut state = self.state.lock();
         for key in keys {
             state.claimed.remove(key);
+            state.is_exclusive = state.is_exclusive && !key.is_in(Reserved::Barriers);
         }
         drop(state);
         self.released.notify_waiters();

@@ -137,7 +137,7 @@ impl Backend for Embedded {
         Box::pin(ready(self.engine.history(address, range)))
     }
 
-    fn scan_records<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, VersionInfo)>> {
+    fn scan_records<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, RecordState)>> {
         Box::pin(ready(self.engine.scan_records(scan)))
     }
 

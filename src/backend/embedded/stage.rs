@@ -59,7 +59,9 @@ pub(super) fn stage(engine: &Engine, commit: &Commit) -> Result<Outcome> {
     if let Some(verdict) = engine.index.recall(commit) {
         return Ok(Outcome::Decided(verdict));
     }
-    let (reader, mut time) = (engine.versions.reader(), engine.host.clock.now());
+    let now = engine.host.clock.now();
+    engine.check_barriers(commit, now)?;
+    let (reader, mut time) = (engine.versions.reader(), commit.origin.earliest(now));
     let mut heads = SmallVec::<[Option<Head>; 1]>::new();
     for write in &commit.writes {
         let head = engine.index.get(&write.address)?;

@@ -164,7 +164,7 @@ impl Backend for FaultyBackend {
         self.pass(Request::Read(address), || self.inner.history(address, range))
     }
 
-    fn scan_records<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, VersionInfo)>> {
+    fn scan_records<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, RecordState)>> {
         self.pass(Request::Scan, || self.inner.scan_records(scan))
     }
 

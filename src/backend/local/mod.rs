@@ -189,11 +189,8 @@ impl Backend for Local {
         Box::pin(listed.map_ok(each(|Listed(info)| info)))
     }
 
-    fn scan_records<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, VersionInfo)>> {
-        let listed = self.call(Request::ScanRecords(Borrowed(scan)), |engine| {
-            Box::pin(engine.scan_records(scan).map_ok(each(|(key, info)| (key, Listed(info)))))
-        });
-        Box::pin(listed.map_ok(each(|(key, Listed(info))| (key, info))))
+    fn scan_records<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, RecordState)>> {
+        self.call(Request::ScanRecords(Borrowed(scan)), |engine| engine.scan_records(scan))
     }
 
     fn scan_stores<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<StoreInfo>> {

@@ -48,7 +48,17 @@ impl Database {
     /// Returns the jobs whose keys have changed meanwhile.
     async fn round(&self, jobs: Vec<CommitJob>) -> Vec<CommitJob> {
         let (mut outgoing, mut unplanned) = (Vec::new(), Vec::new());
+        let barriers = self.barriers_for(&jobs).await;
         for job in jobs {
+            let passage = match &barriers {
+                Ok(barriers) => self.check_barriers(barriers, &job.question),
+                Err(error) if job.question.is_guarded() => Err(error.clone()),
+                Err(_) => Ok(()),
+            };
+            if let Err(refusal) = passage {
+                outgoing.extend(refuse(job, Err(refusal)));
+                continue;
+            }
             match self.plan_from_cache(&job.question) {
                 Some(planned) => outgoing.push((job, Outgoing::Apply(planned))),
                 None => unplanned.push(job),
@@ -66,18 +76,13 @@ impl Database {
                         Ok(Plan::Conflict | Plan::LacksValue) => Ok(Verdict::Conflict),
                         Err(error) => Err(error),
                     };
-                    let may_pass =
-                        refusal.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unavailable);
-                    match job.question.in_doubt_since {
-                        Some(_) if !may_pass => outgoing.push((job, Outgoing::Refuse(refusal))),
-                        _ => job.answer(refusal),
-                    }
+                    outgoing.extend(refuse(job, refusal));
                 }
             }
         }
 
         let mut stale = Vec::new();
-        for (job, sent) in self.send(outgoing).await {
+        for (job, sent) in self.send(outgoing, barriers.map_or(0, |seen| seen.stamp)).await {
             match sent {
                 Sent::Over(outcome) => job.answer(outcome),
                 Sent::Stale => stale.push(job),
@@ -144,6 +149,16 @@ impl Database {
         let nearest = self.history(&write.address, &range, Seeing::Anything).await?;
         Ok(nearest.first().is_some_and(|info| info.number == change.version()))
     }
+}
+
+/// Answers `job`, unless an attempt in doubt must be settled first.
+fn refuse(job: CommitJob, refusal: Result<Verdict>) -> Option<(CommitJob, Outgoing)> {
+    let may_pass = refusal.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unavailable);
+    if job.question.in_doubt_since.is_some() && !may_pass {
+        return Some((job, Outgoing::Refuse(refusal)));
+    }
+    job.answer(refusal);
+    None
 }
 
 /// Sets apart the jobs that share a key or a lane with an earlier one.

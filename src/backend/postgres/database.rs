@@ -6,6 +6,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
+use super::barriers::SeenBarriers;
 use super::cache::Cache;
 use super::clock::ServerClock;
 use super::connection::Connection;
@@ -24,6 +25,7 @@ const FOR_LISTINGS: usize = 2;
 pub(super) struct Database {
     pub(super) pool: Pool,
     pub(super) cache: Cache,
+    pub(super) barriers: Mutex<Option<Arc<SeenBarriers>>>,
     pub(super) host: Host,
     pub(super) listings: Semaphore,
     /// Held while this process runs retention.
@@ -67,6 +69,7 @@ impl Database {
         Ok(Self {
             pool,
             cache: Cache::new(cache_bytes),
+            barriers: Mutex::default(),
             listings: Semaphore::new(FOR_LISTINGS),
             tending: tokio::sync::Mutex::default(),
             noted_time: Mutex::new(host.clock.uptime()),

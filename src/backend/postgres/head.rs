@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::rows::{HeadRow, address_of, seal, unseal};
 use crate::backend::history::{Chain, Expired};
-use crate::backend::{PlainEntry, corrupt};
+use crate::backend::{PlainEntry, RecordState, Version, corrupt};
 use crate::error::Result;
 use crate::host::Time;
 use crate::record::{Address, Lock, Pins, Revision, VersionInfo};
+use crate::value::Document;
 
 /// A key's row. The default stands for a key that holds nothing.
 #[derive(Clone, Default)]
@@ -86,6 +87,17 @@ impl Key {
 
     pub(super) fn latest(&self) -> Option<&Latest> {
         self.record()?.latest.as_ref()
+    }
+
+    /// `value` is that of the newest version, if it is wanted.
+    pub(super) fn state(&self, value: Option<Document>) -> RecordState {
+        self.record().map_or_else(RecordState::default, |record| RecordState {
+            revision: record.revision,
+            lock: record.lock.clone(),
+            latest: self
+                .latest()
+                .map(|latest| Version { info: self.mark(latest.info.clone()), value }),
+        })
     }
 
     /// `info`, saying whether it is pinned.

@@ -4,6 +4,7 @@
 //! rules as in the embedded backend, and `schema.sql` applies it if its keys have not changed since.
 //! `docs/storage.md` gives the tables and the argument for durability.
 
+mod barriers;
 mod batches;
 mod cache;
 mod clock;
@@ -123,12 +124,7 @@ impl Backend for Postgres {
     fn read<'a>(&'a self, address: &'a Address, fetch: Fetch) -> Reply<'a, RecordState> {
         Box::pin(async move {
             let Fetched { key, value } = self.fetch(address, fetch).await?;
-            let (Some(record), value) = (key.record(), value?) else {
-                return Ok(RecordState::default());
-            };
-            let latest =
-                key.latest().map(|latest| Version { info: key.mark(latest.info.clone()), value });
-            Ok(RecordState { revision: record.revision, lock: record.lock.clone(), latest })
+            Ok(key.state(value?))
         })
     }
 
@@ -153,7 +149,7 @@ impl Backend for Postgres {
         })
     }
 
-    fn scan_records<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, VersionInfo)>> {
+    fn scan_records<'a>(&'a self, scan: &'a Scan) -> Reply<'a, Vec<(Address, RecordState)>> {
         let scan = scan.clone();
         self.list(|database| Box::pin(async move { database.records(&scan).await }))
     }

@@ -82,7 +82,7 @@ impl Current for Newest<'_> {
 
 /// `seen` has one item for each write, and `token` has never been used.
 pub(super) fn plan(commit: &Commit, seen: &[Seen], now: Time, token: i64) -> Result<Plan> {
-    let mut time = now;
+    let mut time = commit.origin.earliest(now);
     for (write, Seen { key, .. }) in commit.writes.iter().zip(seen) {
         check_fits_an_index(&write.address)?;
         let (revision, lock, changed) = match (key.record(), key.entry(now)) {

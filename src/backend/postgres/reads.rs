@@ -10,8 +10,8 @@ use super::head::Key;
 use super::pool::{PATIENCE, Seeing};
 use super::rows::{Described, HeadRow, UsageRow, VersionRow, address_of, bigint, unseal, value_of};
 use crate::backend::{
-    Direction, Fetch, HistoryRange, Order, PlainEntry, Scan, Span, Step, StoreInfo, Version,
-    corrupt,
+    Direction, Fetch, HistoryRange, Order, PlainEntry, RecordState, Scan, Span, Step, StoreInfo,
+    Version, corrupt,
 };
 use crate::error::Result;
 use crate::host::Time;
@@ -54,7 +54,7 @@ macro_rules! history {
 }
 
 const RECORDS: &str = "select h from heads h
-    where address >= $1 and address < $2 and updated is not null order by address limit $3";
+    where address >= $1 and address < $2 and lapses is null order by address limit $3";
 
 const ENTRIES: &str = "select h from heads h
     where address >= $1 and address < $2 and lapses > $4 order by address limit $3";
@@ -211,11 +211,11 @@ impl Database {
         infos.iter().map(|sealed| Ok(key.mark(described(sealed)?.info))).collect()
     }
 
-    pub(super) async fn records(&self, scan: &Scan) -> Result<Vec<(Address, VersionInfo)>> {
+    pub(super) async fn records(&self, scan: &Scan) -> Result<Vec<(Address, RecordState)>> {
         let (from, end, limit) = bounds(scan);
         let rows =
             self.pool.read(RECORDS, &[&from, &end, &limit], Seeing::Durable, PATIENCE).await?;
-        picked(rows, |key| Some(key.mark(key.latest()?.info.clone())))
+        picked(rows, |key| key.record().map(|_| key.state(None)))
     }
 
     pub(super) async fn entries(&self, scan: &Scan) -> Result<Vec<(Address, PlainEntry)>> {

@@ -67,7 +67,7 @@ create table store_usage (
 ) with (fillfactor = 50);
 
 -- Always empty. See await_standby.
-create table barrier (nothing boolean);
+create table standby_probe (nothing boolean);
 
 create type sent_commit as (
     place integer,
@@ -76,7 +76,9 @@ create type sent_commit as (
     sequence bigint,
     in_doubt_since bigint,
     time bigint,
-    verdict bytea
+    verdict bytea,
+    -- The stamp that the row of the barriers must have, if one could refuse it.
+    seen_barriers bigint
 );
 
 create type sent_key as (
@@ -100,8 +102,8 @@ declare
     written tid;
 begin
     if current_setting('synchronous_standby_names') <> '' then
-        insert into barrier values (null) returning ctid into written;
-        delete from barrier where ctid = written;
+        insert into standby_probe values (null) returning ctid into written;
+        delete from standby_probe where ctid = written;
     end if;
     return (extract(epoch from clock_timestamp()) * 1000000)::bigint;
 end $$;
@@ -140,13 +142,20 @@ create function delta_chain(bytea, bigint) returns table (chain versions[]) lang
 $$;
 
 -- Applies each commit or none of it, and returns those that it did not apply: 'known' with the
--- verdict of an earlier attempt, 'forgotten' or 'stale'. No two of them share a key or a lane.
-create function apply_commits(commits sent_commit[], sent sent_key[])
+-- verdict of an earlier attempt, 'forgotten', 'stale', or 'barriers' if those have changed. No two of
+-- them share a key or a lane.
+create function apply_commits(commits sent_commit[], sent sent_key[], barriers bytea)
 returns table (skipped_place integer, why text, known bytea) language plpgsql as $$
 declare
     addresses bytea[] := array(select k.address from unnest(sent) k);
     skipped integer[] := '{}';
 begin
+    -- A change of the barriers waits for the commits that have passed the old ones.
+    if barriers = any (addresses) then
+        perform pg_advisory_xact_lock('heads'::regclass::oid::bigint);
+    elsif exists (select from unnest(commits) c where c.seen_barriers is not null) then
+        perform pg_advisory_xact_lock_shared('heads'::regclass::oid::bigint);
+    end if;
     perform lock_keys(addresses);
 
     for skipped_place, why, known in
@@ -160,6 +169,16 @@ begin
         skipped := skipped || skipped_place;
         return next;
     end loop;
+    why := 'barriers';
+    for skipped_place in
+        select c.place from unnest(commits) c
+        where c.place <> all (skipped)
+            and c.seen_barriers <> coalesce((select stamp from heads where address = barriers), 0)
+    loop
+        skipped := skipped || skipped_place;
+        return next;
+    end loop;
+
     why := 'stale';
     for skipped_place in
         select distinct k.place from unnest(sent) k

@@ -15,12 +15,13 @@ use crate::backend::watchers::Topic;
 use crate::backend::{Commit, Verdict, Write};
 use crate::error::{ErrorKind, Result};
 use crate::host::Time;
+use crate::record::Barriers;
 
 /// A statement takes no further commit once it is this large.
 const STATEMENT_BYTES: usize = 8 << 20;
 /// The slowest network that a large commit is given time for.
 const BYTES_PER_SECOND: usize = 2 << 20;
-const APPLY: &str = "select * from apply_commits($1, $2)";
+const APPLY: &str = "select * from apply_commits($1, $2, $3)";
 
 pub(super) enum Outgoing {
     Apply(Planned),
@@ -47,6 +48,7 @@ struct SentCommit {
     in_doubt_since: Option<i64>,
     time: i64,
     verdict: Vec<u8>,
+    seen_barriers: Option<i64>,
 }
 
 #[derive(Debug, Default, ToSql)]
@@ -72,6 +74,7 @@ impl Database {
     pub(super) async fn send(
         &self,
         outgoing: Vec<(CommitJob, Outgoing)>,
+        barriers_stamp: i64,
     ) -> Vec<(CommitJob, Sent)> {
         let (mut outgoing, mut sent) = (outgoing.into_iter().peekable(), Vec::new());
         while outgoing.peek().is_some() {
@@ -79,7 +82,7 @@ impl Database {
             while let Some((job, mut what)) =
                 outgoing.next_if(|_| statement.bytes < STATEMENT_BYTES)
             {
-                statement.add(&job.question, &mut what, self.now());
+                statement.add(&job.question, &mut what, barriers_stamp, self.now());
                 included.push((job, what));
             }
             let (mut skipped, is_alone) = (self.apply(statement).await, included.len() == 1);
@@ -107,11 +110,21 @@ impl Database {
     async fn apply(&self, statement: Statement) -> Result<HashMap<i32, Sent>> {
         let Statement { commits, keys, bytes } = statement;
         let patience = PATIENCE + Duration::from_secs((bytes / BYTES_PER_SECOND) as u64);
-        let rows = self.pool.write(APPLY, &[&commits, &keys], patience).await?;
+        let barriers = Vec::from(Barriers::address().as_str());
+        let rows = self.pool.write(APPLY, &[&commits, &keys, &barriers], patience).await?;
         let outcome = |(place, why, known): (i32, String, Option<Vec<u8>>)| {
-            let known = known.filter(|_| why == "known").and_then(|known| unseal(&known));
-            let over = Sent::Over(known.unwrap_or(Ok(Verdict::Forgotten)));
-            (place, if why == "stale" { Sent::Stale } else { over })
+            let outcome = match why.as_str() {
+                "stale" => Sent::Stale,
+                "barriers" => {
+                    *self.barriers.lock() = None;
+                    Sent::Stale
+                }
+                "known" => Sent::Over(
+                    known.and_then(|known| unseal(&known)).unwrap_or(Ok(Verdict::Forgotten)),
+                ),
+                _ => Sent::Over(Ok(Verdict::Forgotten)),
+            };
+            (place, outcome)
         };
         Ok(rows.into_iter().map(outcome).collect())
     }
@@ -133,13 +146,14 @@ impl Database {
 
 impl Statement {
     /// Takes the new versions out of `what`.
-    fn add(&mut self, commit: &Commit, what: &mut Outgoing, now: Time) {
+    fn add(&mut self, commit: &Commit, what: &mut Outgoing, barriers_stamp: i64, now: Time) {
         let place = self.commits.len() as i32;
         let locked = |write: &Write| SentKey {
             place,
             address: write.address.as_str().into(),
             ..SentKey::default()
         };
+        let is_guarded = matches!(what, Outgoing::Apply(_)) && commit.is_guarded();
         let (verdict, time) = match what {
             Outgoing::Refuse(refusal) => {
                 let writes = commit.writes.iter();
@@ -172,6 +186,7 @@ impl Statement {
             in_doubt_since: commit.in_doubt_since.map(Time::unix_micros),
             time: time.unix_micros(),
             verdict: seal(&verdict),
+            seen_barriers: is_guarded.then_some(barriers_stamp),
         });
     }
 }

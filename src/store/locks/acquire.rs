@@ -104,7 +104,7 @@ pub(crate) async fn acquire<T: Send + 'static>(
                 check(state.latest.clone()).await??;
                 mailbox::send(
                     turn,
-                    held,
+                    held.lease,
                     address,
                     &Letter::Release { lock: held.id, to: lease.holder.clone() },
                 )
@@ -145,6 +145,12 @@ pub(crate) async fn acquire<T: Send + 'static>(
                 return Ok(Acquired { lock, revision: applied.revision, since, accepted });
             }
             Ok(None) => conflicts.count()?,
+            Err(error) if error.kind() == ErrorKind::Barred && looked < patience_ends => {
+                let due =
+                    looked.saturating_add(polling.next_delay(&host.random)).min(patience_ends);
+                // A holder in this same vault may be queued behind, with its last save.
+                turn.step_aside(first_of(host.clock.sleep_until(due), given_up.clone())).await?;
+            }
             Err(error) => {
                 // The lock may be there with nobody to use it, and our lease would keep it alive.
                 if error.kind() == ErrorKind::OutcomeUnknown {

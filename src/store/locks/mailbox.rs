@@ -10,13 +10,16 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::{heard, live_lock};
-use crate::backend::{Fetch, Lifetime, Mutation, Scan, Watched, Write};
+use crate::backend::{
+    Direction, Fetch, Lifetime, Mutation, STEP, Scan, Span, Step, Watched, Write,
+};
 use crate::error::{Error, Result};
-use crate::record::{Address, Lock, LockId};
+use crate::record::{Address, LeaseId, LockId, Reserved};
 use crate::store::requests::{Class, Client, Storage, first_of};
 
 /// In case a notification is lost.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
+const SWEEP_EVERY: Duration = Duration::from_secs(10 * 60);
 const LETTERS_AT_ONCE: usize = 1024;
 
 /// In MessagePack with named fields, this is stored.
@@ -53,7 +56,7 @@ impl Mailbox {
 pub(crate) async fn alert_holder(storage: &Storage, address: &Address) -> Result<()> {
     let state = storage.read(address, Fetch::InfoOnly).await?;
     match live_lock(storage, &state).await? {
-        Some(lock) => send(storage, lock, address, &Letter::Look).await,
+        Some(lock) => send(storage, lock.lease, address, &Letter::Look).await,
         None => Ok(()),
     }
 }
@@ -61,11 +64,11 @@ pub(crate) async fn alert_holder(storage: &Storage, address: &Address) -> Result
 /// A second letter of one kind about a key replaces the first.
 pub(super) async fn send(
     storage: &Storage,
-    to: &Lock,
+    to: LeaseId,
     about: &Address,
     letter: &Letter,
 ) -> Result<()> {
-    if to.lease == storage.client.lease.id {
+    if to == storage.client.lease.id {
         storage.client.mailbox.hand_out(about, letter);
         return Ok(());
     }
@@ -74,7 +77,7 @@ pub(super) async fn send(
         Letter::Look => 'l',
     };
     let value = rmp_serde::to_vec_named(letter).map_err(Error::invalid)?.into();
-    let address = to.lease.letter(&format!("{kind}{}", about.as_str()));
+    let address = to.letter(&format!("{kind}{}", about.as_str()));
     let put = Mutation::PutEntry { value, lifetime: Lifetime::Forever };
     storage.commit(vec![Write::entry(address, None, put)]).await.map(drop)
 }
@@ -83,7 +86,14 @@ pub(super) async fn send(
 pub(super) async fn keep_reading(client: Arc<Client>) {
     let (storage, host) = (Storage::new(client.clone(), Class::Upkeep), &client.host);
     let mail = Watched::Mail(client.lease.id);
+    let mut sweep_due = host.clock.after(SWEEP_EVERY);
     loop {
+        if host.clock.uptime() >= sweep_due {
+            sweep_due = host.clock.after(SWEEP_EVERY);
+            if let Err(error) = sweep_letters(&storage).await {
+                tracing::debug!(%error, "letters to dead servers were not deleted");
+            }
+        }
         let due = host.clock.after(LOOK_EVERY / 2 + host.random.up_to(LOOK_EVERY));
         // A new watch starts with a look, which makes this a poll too.
         let mut has_mail = false;
@@ -119,4 +129,22 @@ async fn read(storage: &Storage) -> Result<()> {
         deletions.push(Write::entry(address, Some(entry.revision), Mutation::DeleteEntry));
     }
     storage.commit(deletions).await.map(drop)
+}
+
+/// Deletes the letters of leases that have ended, which nobody would read.
+pub(crate) async fn sweep_letters(storage: &Storage) -> Result<()> {
+    let all = Address::store_prefix(Reserved::Mail.address("").store());
+    let mut span = Span::of_prefix(all.as_str(), Direction::Forwards, STEP);
+    loop {
+        let Step { found, stopped_at } =
+            storage.query(|backend| backend.list_entries(&span)).await?;
+        for letters in found.chunk_by(|a, b| a.scope() == b.scope()) {
+            if storage.read_entry(&Reserved::Leases.address(letters[0].scope())).await?.is_none() {
+                let deletions = letters.iter().map(|letter| Write::lasting(letter.clone(), None));
+                storage.commit(deletions.collect()).await?;
+            }
+        }
+        let Some(last) = stopped_at else { return Ok(()) };
+        span.skip_through(&last);
+    }
 }

@@ -1,14 +1,16 @@
 //! Session locks: at most one holder may use a key, and one that was displaced never again.
 
 mod acquire;
+mod evict;
 mod lease;
 mod mailbox;
 mod session_lock;
 
 pub use acquire::LockOptions;
 pub(crate) use acquire::{Acquired, acquire, release_soon};
+pub(crate) use evict::evict;
 pub(crate) use lease::Lease;
-pub(crate) use mailbox::{Letter, Mailbox, Recipient, alert_holder};
+pub(crate) use mailbox::{Letter, Mailbox, Recipient, alert_holder, sweep_letters};
 pub use session_lock::SessionLock;
 
 use super::Store;

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures_util::FutureExt;
+use parking_lot::Mutex;
 
 use super::walk;
 use crate::backend::{Direction, Span, Write};
 use crate::error::Result;
-use crate::record::{Address, Reserved, Revision};
-use crate::store::requests::{Class, Client, Conflicts, Keys, Turn};
+use crate::record::{Address, Reserved};
+use crate::store::requests::{Class, Client, Keys, Turn};
 use crate::store::{Page, Paging, Pending, Store};
 
 #[derive(Clone, Debug)]
@@ -59,32 +61,21 @@ impl Entries {
         })
     }
 
-    /// Commits the writes that `plan` makes for the entry's value, if it still has that value, and
-    /// else plans again. Unless there are none, one of them must be to the entry itself.
+    /// As [`plan_on_entry`](crate::store::requests::Storage::plan_on_entry), with `plan` as a callback.
     pub(super) fn rewrite<T: Send + 'static>(
         &self,
         key: &str,
-        mut plan: impl FnMut(&Address, Option<Bytes>) -> Result<(T, Vec<Write>)> + Send + 'static,
+        plan: impl FnMut(&Address, Option<Bytes>) -> Result<(T, Vec<Write>)> + Send + 'static,
     ) -> Pending<T> {
         self.on_key(key, |turn, address| async move {
-            let mut conflicts = Conflicts::default();
-            loop {
-                let old = turn.read_entry(&address).await?;
-                let seen = old.as_ref().map_or(Revision::ABSENT, |old| old.revision);
-                let at = address.clone();
-                let call = move || (plan(&at, old.map(|old| old.value)), plan);
-                let planned;
-                (planned, plan) = turn.client.executor.callback("the transform", call).await?;
-
-                let (output, mut writes) = planned?;
-                for write in writes.iter_mut().filter(|write| write.address == address) {
-                    write.revision = Some(seen);
-                }
-                if writes.is_empty() || turn.commit(writes).await?.is_some() {
-                    return Ok(output);
-                }
-                conflicts.count()?;
-            }
+            let (plan, executor) = (Arc::new(Mutex::new(plan)), &turn.client.executor);
+            let call = |old| {
+                let (plan, address) = (plan.clone(), address.clone());
+                executor
+                    .callback("the transform", move || plan.lock()(&address, old))
+                    .map(Result::flatten)
+            };
+            turn.plan_on_entry(&address, call).await
         })
     }
 

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::entries::{beside, within_scope};
-use super::ordered::{decode, encode, write};
+use super::ordered::{decode, encode};
 use super::ranking::Ranking;
 use crate::backend::{STEP, Scan, Span, Step, Write};
 use crate::error::Result;
@@ -20,15 +20,15 @@ async fn mend_row(storage: &Storage, row: Address) -> Result<Option<Write>> {
     let listed = Ranking::row(&row)?;
     let address = beside(&row, Reserved::Ordered, &listed.key);
     Ok(match storage.read_entry(&address).await? {
-        None => Some(write(address, Some(encode(listed.score)))),
-        Some(entry) => (decode(entry.value)? != listed.score).then(|| write(row, None)),
+        None => Some(Write::lasting(address, Some(encode(listed.score)))),
+        Some(entry) => (decode(entry.value)? != listed.score).then(|| Write::lasting(row, None)),
     })
 }
 
 async fn mend_score(storage: &Storage, address: Address) -> Result<Option<Write>> {
     let Some(entry) = storage.read_entry(&address).await? else { return Ok(None) };
     let row = Ranking::beside(&address).address(decode(entry.value)?, &within_scope(&address));
-    Ok(storage.read_entry(&row).await?.is_none().then(|| write(row, Some(Bytes::new()))))
+    Ok(storage.read_entry(&row).await?.is_none().then(|| Write::lasting(row, Some(Bytes::new()))))
 }
 
 async fn for_each<'a, Mend: Future<Output = Result<Option<Write>>>>(

@@ -7,9 +7,9 @@ use bytes::Bytes;
 use super::entries::Entries;
 use super::ranking::{Ranking, ScoreOrder, Scored};
 use super::walk;
-use crate::backend::{Lifetime, Mutation, Write};
+use crate::backend::Write;
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::{Address, Reserved};
+use crate::record::Reserved;
 use crate::store::transform::add;
 use crate::store::{Page, Paging, Pending, Vault};
 
@@ -129,18 +129,14 @@ impl OrderedStore {
             if new == old {
                 return Ok((output, Vec::new()));
             }
-            let mut writes = vec![write(address.clone(), new.map(encode))];
-            writes.extend(old.map(|old| write(ranking.address(old, &name), None)));
-            writes.extend(new.map(|new| write(ranking.address(new, &name), Some(Bytes::new()))));
+            let mut writes = vec![Write::lasting(address.clone(), new.map(encode))];
+            writes.extend(old.map(|old| Write::lasting(ranking.address(old, &name), None)));
+            writes.extend(
+                new.map(|new| Write::lasting(ranking.address(new, &name), Some(Bytes::new()))),
+            );
             Ok((output, writes))
         })
     }
-}
-
-/// Puts `value`, or deletes the entry if there is none.
-pub(super) fn write(address: Address, value: Option<Bytes>) -> Write {
-    let put = |value| Mutation::PutEntry { value, lifetime: Lifetime::Forever };
-    Write::entry(address, None, value.map_or(Mutation::DeleteEntry, put))
 }
 
 pub(super) fn encode(score: i64) -> Bytes {

@@ -1,14 +1,18 @@
 //! The backend as one request sees it: rate-limited, and retried.
 
+use std::future::ready;
 use std::sync::Arc;
 use std::time::Duration;
+
+use bytes::Bytes;
+use serde::Serialize;
 
 use super::{Backoff, Client, first_of};
 use crate::backend::{
     Applied, Backend, Commit, Fetch, Pace, PlainEntry, RecordState, Reply, Verdict, Write,
 };
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::Address;
+use crate::record::{Address, Origin, Revision};
 
 /// Shutdown has a deadline, so pauses are short during it.
 const CLOSING_DELAY: Duration = Duration::from_millis(100);
@@ -32,13 +36,15 @@ pub(crate) trait FailureListener: Send + Sync {
 pub(crate) struct Storage {
     pub(crate) client: Arc<Client>,
     pub(crate) pace: Pace,
+    pub(in crate::store) origin: Origin,
     pub(crate) listener: Option<Arc<dyn FailureListener>>,
     class: Class,
 }
 
 impl Storage {
     pub(crate) fn new(client: Arc<Client>, class: Class) -> Self {
-        Self { client, pace: Pace::Prompt, listener: None, class }
+        let origin = Origin::Request(client.backend.now());
+        Self { client, origin, pace: Pace::Prompt, listener: None, class }
     }
 
     /// Makes a read-only call until it works or its attempts are spent.
@@ -69,7 +75,13 @@ impl Storage {
     pub(crate) async fn commit(&self, writes: Vec<Write>) -> Result<Option<Applied>> {
         let Client { backend, commit_ids, retry, .. } = &*self.client;
         let booked = commit_ids.book();
-        let mut commit = Commit { id: booked.id, in_doubt_since: None, writes, pace: self.pace };
+        let mut commit = Commit {
+            id: booked.id,
+            in_doubt_since: None,
+            writes,
+            pace: self.pace,
+            origin: self.origin,
+        };
         let mut backoff = Backoff::new(*retry);
         loop {
             self.keep_to_rate().await;
@@ -97,6 +109,44 @@ impl Storage {
                 });
             }
         }
+    }
+
+    /// Commits the writes that `plan` makes for the entry's value, if it still has that value, and else
+    /// plans again. Unless there are none, one of them must be to the entry itself.
+    pub(crate) async fn plan_on_entry<T, Planned: Future<Output = Result<(T, Vec<Write>)>>>(
+        &self,
+        address: &Address,
+        mut plan: impl FnMut(Option<Bytes>) -> Planned,
+    ) -> Result<T> {
+        let mut conflicts = Conflicts::default();
+        loop {
+            let old = self.read_entry(address).await?;
+            let seen = old.as_ref().map_or(Revision::ABSENT, |old| old.revision);
+            let (output, mut writes) = plan(old.map(|old| old.value)).await?;
+            for write in writes.iter_mut().filter(|write| write.address == *address) {
+                write.revision = Some(seen);
+            }
+            if writes.is_empty() || self.commit(writes).await?.is_some() {
+                return Ok(output);
+            }
+            conflicts.count()?;
+        }
+    }
+
+    /// The same for one of the vault's own entries, which is deleted if `change` leaves no value.
+    pub(crate) async fn rewrite_entry<T, Value: Serialize>(
+        &self,
+        address: &Address,
+        mut change: impl FnMut(Option<&[u8]>) -> Result<(T, Option<Value>)>,
+    ) -> Result<T> {
+        let mut plan = |old: Option<Bytes>| {
+            let (output, new) = change(old.as_deref())?;
+            let new =
+                new.as_ref().map(rmp_serde::to_vec_named).transpose().map_err(Error::invalid)?;
+            let new = new.map(Bytes::from);
+            Ok((output, Vec::from_iter((new != old).then(|| Write::lasting(address.clone(), new)))))
+        };
+        self.plan_on_entry(address, |old| ready(plan(old))).await
     }
 
     /// Pauses before the next attempt, or returns `error` if there is to be none. Frequent callers

@@ -112,8 +112,12 @@ impl Model {
         ensure_eq!(entries, Ok(self.entries.clone()), "entries");
 
         let listed = block_on(vault.backend.scan_records(&everything));
-        let listed =
-            listed.map(|found| found.into_iter().map(|(key, info)| (key, info.number)).collect());
+        let listed = listed.map(|found| {
+            found
+                .into_iter()
+                .filter_map(|(key, state)| Some((key, state.latest?.info.number)))
+                .collect()
+        });
         let counts =
             self.records.iter().map(|(key, record)| (key.clone(), record.versions.len() as u64));
         ensure_eq!(listed, Ok(counts.filter(|(_, count)| *count > 0).collect::<Vec<_>>()), "keys");

@@ -24,8 +24,10 @@ fn play(vault: &Driver, model: &mut Model, rng: &mut fastrand::Rng) {
 fn assert_holds(vault: &Driver, model: &Model) {
     let everything = Scan { prefix: String::new(), after: None, limit: 99 };
     let listed = block_on(vault.backend.scan_records(&everything)).unwrap();
-    let listed: Vec<_> =
-        listed.iter().map(|(address, info)| (address.key(), info.number)).collect();
+    let listed: Vec<_> = listed
+        .iter()
+        .map(|(address, state)| (address.key(), state.info().unwrap().number))
+        .collect();
     assert_eq!(
         listed,
         model.iter().map(|(name, values)| (&**name, values.len() as u64)).collect::<Vec<_>>()

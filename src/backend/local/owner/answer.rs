@@ -52,11 +52,7 @@ impl<'a> Desk<'a> {
                 let infos = engine.history(address, range).await;
                 reply(number, infos.map(|infos| Vec::from_iter(infos.into_iter().map(Listed))))
             }
-            Request::ScanRecords(scan) => {
-                let listed = |(address, info)| (address, Listed(info));
-                let records = engine.scan_records(scan).await;
-                reply(number, records.map(|found| Vec::from_iter(found.into_iter().map(listed))))
-            }
+            Request::ScanRecords(scan) => reply(number, engine.scan_records(scan).await),
             Request::ScanStores(scan) => reply(number, engine.scan_stores(scan).await),
             Request::ReadEntry(address) => reply(number, engine.read_entry(address).await),
             Request::ScanEntries(scan) => reply(number, engine.scan_entries(scan).await),

@@ -11,6 +11,7 @@ use super::super::presence::Sign;
 use crate::backend::embedded::Embedded;
 use crate::backend::{Backend, Commit, CommitId, Mutation, Pace, Write};
 use crate::error::Result;
+use crate::record::Origin;
 
 /// A dead client's locks are free after two looks. In between, its last requests are read, so that
 /// no renewal among them can bring its lease back.
@@ -63,7 +64,8 @@ impl ClientLeases {
     async fn commit(&mut self, write: Write) -> Result<()> {
         self.last_commit.sequence += 1;
         let (id, writes) = (self.last_commit, vec![write]);
-        let commit = Commit { id, in_doubt_since: None, writes, pace: Pace::Prompt };
+        let origin = Origin::Request(self.engine.now());
+        let commit = Commit { id, in_doubt_since: None, writes, pace: Pace::Prompt, origin };
         self.engine.commit(&commit).await.map(drop)
     }
 }

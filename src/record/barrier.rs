@@ -1,0 +1,150 @@
+//! Barriers keep joins and plain writes out of the keys that an operator's job works on.
+//!
+//! They are all in one plain entry, and every backend checks commits against it. A lock's holder
+//! passes them, so that it can save and let go.
+
+use std::fmt;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{Address, Job, KeySet, Reserved, Selection};
+use crate::error::{Error, ErrorKind, Result};
+use crate::host::Time;
+
+/// In MessagePack with named fields, this is stored.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Barriers(pub(crate) Vec<Barrier>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Barrier {
+    /// New for each run of a job, so that a run which another has taken over can write no more.
+    pub(crate) id: Uuid,
+    pub(crate) keys: KeySet,
+    pub(crate) reason: Reason,
+    /// When it falls by itself, if it does.
+    pub(crate) until: Option<Time>,
+}
+
+/// It has all that is needed to finish the job after a crash.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Reason {
+    /// A rollback or a restore of `root`. The barrier's other keys are its partners.
+    Rewind { root: Selection, moment: Time, job: Job },
+    /// A store's deletion, with the retention policy that it had.
+    Deletion { store: String, job: Job, retention: Option<Bytes> },
+    /// Its own commits pass every other barrier.
+    Erasure,
+    /// An erasure that ended at this time. It refuses only data from requests made before then.
+    Erased(Time),
+}
+
+/// Where a commit comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Origin {
+    /// A request that was made at this time.
+    Request(Time),
+    /// The job that raised `barrier`. Its versions must be later than `after`.
+    Job { barrier: Uuid, after: Time },
+}
+
+/// What a write does that a barrier may refuse.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Intrusion {
+    Lock,
+    Data,
+}
+
+impl Origin {
+    /// The earliest time that the commit may have.
+    pub(crate) fn earliest(self, now: Time) -> Time {
+        match self {
+            Self::Request(_) => now,
+            Self::Job { after, .. } => now.max(after.next()),
+        }
+    }
+}
+
+impl Barriers {
+    pub(crate) fn address() -> Address {
+        Reserved::Barriers.address("")
+    }
+
+    pub(crate) fn decode(entry: Option<&[u8]>) -> Result<Self> {
+        entry.map_or(Ok(Self::default()), rmp_serde::from_slice).map_err(|error| {
+            Error::new(ErrorKind::Corrupt, format_args!("the list of barriers is damaged: {error}"))
+        })
+    }
+
+    pub(crate) fn check<'a>(
+        &self,
+        intrusions: impl Iterator<Item = (&'a Address, Intrusion)> + Clone,
+        origin: Origin,
+        now: Time,
+    ) -> Result<()> {
+        let own = match origin {
+            Origin::Request(_) => None,
+            Origin::Job { barrier, .. } => match self.0.iter().find(|own| own.id == barrier) {
+                Some(Barrier { reason: Reason::Erasure, .. }) => return Ok(()),
+                Some(own) => Some(own.id),
+                None => return Err(superseded()),
+            },
+        };
+        for barrier in self.0.iter().filter(|other| Some(other.id) != own && other.stands(now)) {
+            let refuses = |(address, intrusion): (&Address, Intrusion)| {
+                let applies = match (&barrier.reason, origin) {
+                    (Reason::Erased(erased), Origin::Request(made)) => {
+                        intrusion == Intrusion::Data && made < *erased
+                    }
+                    (Reason::Erased(_), Origin::Job { .. }) => false,
+                    _ => true,
+                };
+                applies && barrier.keys.contains(address)
+            };
+            if intrusions.clone().any(refuses) {
+                return Err(barrier.refusal());
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn superseded() -> Error {
+    Error::new(ErrorKind::Barred, "another run has taken this job over")
+}
+
+impl Barrier {
+    pub(crate) fn stands(&self, now: Time) -> bool {
+        self.until.is_none_or(|until| now < until)
+    }
+
+    pub(crate) fn refusal(&self) -> Error {
+        let is_gone = matches!(self.reason, Reason::Deletion { .. } | Reason::Erased(_));
+        Error::new(if is_gone { ErrorKind::NotFound } else { ErrorKind::Barred }, self)
+    }
+}
+
+impl fmt::Display for Barrier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const OR_INTERRUPTED: &str = "is under way; if it was interrupted, run it again";
+        match (&self.reason, self.until) {
+            (Reason::Rewind { root: root @ Selection::Key(_), moment, .. }, _) => {
+                write!(f, "a restore of {root} to {moment} {OR_INTERRUPTED}")
+            }
+            (Reason::Rewind { root, moment, .. }, _) => {
+                write!(f, "a rollback of {root} to {moment} {OR_INTERRUPTED}")
+            }
+            (Reason::Deletion { store, .. }, Some(until)) => {
+                write!(f, "store {store:?} is deleted, and can be undeleted until {until}")
+            }
+            (Reason::Deletion { store, .. }, None) => {
+                write!(f, "a deletion or undeletion of store {store:?} {OR_INTERRUPTED}")
+            }
+            (Reason::Erasure, _) => write!(f, "an erasure {OR_INTERRUPTED}"),
+            (Reason::Erased(time), _) => {
+                write!(f, "the request is older than the erasure of {time}")
+            }
+        }
+    }
+}
