@@ -81,6 +81,7 @@ mod manual {
     pages!(
         readme = "../README.md",
         deployment = "../docs/deployment.md",
+        erasure = "../docs/erasure.md",
         leaderboards = "../docs/leaderboards.md",
         locks = "../docs/locks.md",
         migrations = "../docs/migrations.md",

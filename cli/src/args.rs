@@ -150,9 +150,13 @@ pub struct WriteArgs {
 impl WriteArgs {
     /// A handle whose writes name the operator.
     pub fn signed(&self, store: &Store) -> Result<Store> {
+        Ok(store.as_admin(self.note())?)
+    }
+
+    pub fn note(&self) -> AdminNote {
         // A container often runs under an id that has no name.
         let actor = whoami::username().unwrap_or_else(|_| "unknown".into());
-        Ok(store.as_admin(AdminNote { actor, reason: self.reason.clone() })?)
+        AdminNote { actor, reason: self.reason.clone() }
     }
 
     pub fn confirm(&self) -> Result<()> {

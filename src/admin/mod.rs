@@ -3,6 +3,7 @@
 //! These calls block, and keep many requests in flight. Do not make them on a game's tick thread.
 
 mod copy;
+mod erase;
 mod export;
 mod import;
 mod pipeline;
@@ -10,6 +11,7 @@ mod salvage;
 mod text;
 
 pub use copy::copy;
+pub use erase::{Erasure, Footprint, FoundKey, PastErasure, Remains, StoreKind, Template};
 pub use export::{Exported, export};
 pub use import::{Existing, Import, Tally};
 pub use pipeline::pages;

@@ -61,7 +61,7 @@ impl Player {
     }
 
     /// Fails unless this is a user's record.
-    pub(super) fn check(&self, limits: &Limits) -> Result<()> {
+    pub(crate) fn check(&self, limits: &Limits) -> Result<()> {
         if !self.is_user() {
             return Err(Error::invalid(format_args!("{self:?} is a key, and not a player")));
         }

@@ -31,6 +31,8 @@ pub(crate) enum Reserved {
     Ordered,
     Rankings,
     Temporary,
+    Templates,
+    Erasures,
     Barriers,
     Batches,
 }
@@ -49,6 +51,8 @@ impl Reserved {
             Self::Ordered => "\u{1}ordered",
             Self::Rankings => "\u{1}rankings",
             Self::Temporary => "\u{1}temporary",
+            Self::Templates => "\u{1}templates",
+            Self::Erasures => "\u{1}erasures",
             Self::Barriers => "\u{1}barriers",
             Self::Batches => "\u{1}batches",
         }

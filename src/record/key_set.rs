@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Address;
+use super::{Address, Patterns};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Selection {
@@ -18,15 +18,7 @@ pub(crate) enum Selection {
 pub(crate) struct KeySet {
     prefixes: Vec<Address>,
     keys: BTreeSet<Address>,
-    concealed: Vec<Checksum>,
-}
-
-/// Stands for a key or a prefix that must not be stored.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Checksum {
-    bytes: usize,
-    crc: u32,
-    is_prefix: bool,
+    concealed: Patterns,
 }
 
 impl Selection {
@@ -52,13 +44,9 @@ impl From<Selection> for KeySet {
 }
 
 impl KeySet {
-    /// Adds a key or a prefix by its checksum. Such a prefix may also be one of plain entries.
-    #[allow(dead_code)]
-    pub(crate) fn conceal(&mut self, selection: &Selection) {
-        let (Selection::Key(text) | Selection::Prefix(text)) = selection;
-        let (text, is_prefix) = (text.as_str(), matches!(selection, Selection::Prefix(_)));
-        let crc = crc32fast::hash(text.as_bytes());
-        self.concealed.push(Checksum { bytes: text.len(), crc, is_prefix });
+    /// Holds only checksums. These keys may also be plain entries.
+    pub(crate) fn concealing(patterns: &Patterns) -> Self {
+        Self { concealed: patterns.concealed(), ..Self::default() }
     }
 
     pub(crate) fn extend(&mut self, keys: impl IntoIterator<Item = Address>) {
@@ -71,14 +59,9 @@ impl KeySet {
     }
 
     pub(crate) fn contains(&self, address: &Address) -> bool {
-        let text = address.as_str().as_bytes();
-        let matches = |Checksum { bytes, crc, is_prefix }: &Checksum| {
-            let start = text.get(..*bytes).filter(|_| *is_prefix || *bytes == text.len());
-            start.is_some_and(|start| crc32fast::hash(start) == *crc)
-        };
         self.keys.contains(address)
             || self.prefixes.iter().any(|prefix| is_record_under(prefix, address))
-            || self.concealed.iter().any(matches)
+            || self.concealed.select(address)
     }
 
     /// What both have concealed is not compared.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, VersionInfo};
+use super::{Address, Selection, VersionInfo};
 
 /// Matches a whole address from left to right, and never goes back.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -11,7 +11,12 @@ pub(crate) struct Pattern(Vec<Part>);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Part {
     Text(String),
-    /// Anything up to the next NUL.
+    /// Stands for a text that must not be stored.
+    Checksum {
+        bytes: usize,
+        crc: u32,
+    },
+    /// Anything up to the next control character, and so never a reserved store's name.
     Name,
     /// Any text of this length.
     Bytes(usize),
@@ -19,7 +24,7 @@ pub(crate) enum Part {
 }
 
 /// The addresses that any of some patterns match.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Patterns(Vec<Pattern>);
 
 impl Pattern {
@@ -43,10 +48,18 @@ impl Pattern {
         self.then(Part::Text(text.to_owned()))
     }
 
+    pub(crate) fn then_all(self, rest: Self) -> Self {
+        rest.0.into_iter().fold(self, Self::then)
+    }
+
     fn matches(&self, address: &str) -> bool {
         let rest = self.0.iter().try_fold(address, |rest, part| match part {
             Part::Text(text) => rest.strip_prefix(text),
-            Part::Name => rest.get(rest.find('\0')?..),
+            Part::Checksum { bytes, crc } => {
+                let (text, rest) = rest.split_at_checked(*bytes)?;
+                (crc32fast::hash(text.as_bytes()) == *crc).then_some(rest)
+            }
+            Part::Name => rest.get(rest.find(char::is_control)?..),
             Part::Bytes(count) => rest.get(*count..),
             Part::Rest => Some(""),
         });
@@ -68,6 +81,17 @@ impl Patterns {
         self.0.iter().any(|pattern| pattern.matches(address.as_str()))
     }
 
+    /// They select the same, and hold none of its text.
+    pub(super) fn concealed(&self) -> Self {
+        let conceal = |part: &Part| match part {
+            Part::Text(text) => {
+                Part::Checksum { bytes: text.len(), crc: crc32fast::hash(text.as_bytes()) }
+            }
+            other => other.clone(),
+        };
+        self.0.iter().map(|pattern| Pattern(pattern.0.iter().map(conceal).collect())).collect()
+    }
+
     /// Every selected address contains one of these, so they narrow a search of raw bytes.
     pub(crate) fn telltales(&self) -> Vec<&[u8]> {
         let mut all = Vec::from_iter(self.0.iter().map(|pattern| pattern.telltale().as_bytes()));
@@ -80,6 +104,15 @@ impl Patterns {
     pub(crate) fn unlink(&self, version: &mut VersionInfo) -> bool {
         let selected = version.linked.iter_mut().filter(|link| self.select(link));
         selected.map(|link| *link = Address::erased()).count() > 0
+    }
+}
+
+impl From<&Selection> for Pattern {
+    fn from(selection: &Selection) -> Self {
+        match selection {
+            Selection::Key(key) => Self::exactly(key),
+            Selection::Prefix(prefix) => Self::under(prefix),
+        }
     }
 }
 
@@ -96,7 +129,7 @@ mod tests {
     #[test]
     fn a_pattern_matches_whole_addresses_only() {
         let pattern = Pattern::default().then(Part::Name).then_text("\0\0").then(Part::Bytes(1));
-        let pattern = pattern.then_text("12");
+        let patterns = Patterns::from_iter([pattern.then_text("12")]);
         for (address, matches) in [
             ("S\0\0a12", true),
             ("S\0\0a123", false),
@@ -104,8 +137,11 @@ mod tests {
             ("S\0eu\0a12", false),
             ("S\0\0é12", false),
             ("S\0\0", false),
+            ("\u{1}receipts\0\0a12", false),
         ] {
-            assert_eq!(pattern.matches(address), matches, "{address:?}");
+            for patterns in [&patterns, &patterns.concealed()] {
+                assert_eq!(patterns.select(&Address::from_text(address)), matches, "{address:?}");
+            }
         }
     }
 }

@@ -81,9 +81,7 @@ impl Store {
 
     /// A handle whose writes are recorded as an operator's, with `note`.
     pub fn as_admin(&self, note: AdminNote) -> Result<Self> {
-        let limits = &self.client().limits;
-        limits.check_name("the actor", &note.actor)?;
-        limits.check_metadata("the reason", note.reason.as_ref().map_or(0, String::len))?;
+        note.check(&self.client().limits)?;
         Ok(Self { admin: Some(Arc::new(note)), ..self.clone() })
     }
 

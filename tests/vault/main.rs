@@ -5,6 +5,7 @@
 
 #![cfg(feature = "server")]
 
+mod erasure;
 mod locks;
 mod plain;
 mod players;

@@ -4,6 +4,7 @@ mod backup;
 mod compact;
 mod copy;
 mod diff;
+mod erase;
 mod export;
 mod get;
 mod history;
@@ -16,6 +17,7 @@ mod salvage;
 mod serve;
 mod set;
 mod stores;
+mod templates;
 mod verify;
 
 use crate::context::Context;
@@ -49,6 +51,10 @@ pub enum Command {
     Import(import::Import),
     /// Print a store's current values as JSON Lines
     Export(export::Export),
+    /// Remove users for good: their keys, all history, and their links to purchases
+    Erase(erase::Erase),
+    /// List, add or remove the templates that say which other keys are a user's
+    Templates(templates::Templates),
     /// Check all of the vault, change nothing, and name what is damaged
     Verify,
     /// Copy all that can be read into a new vault, and list what was lost
@@ -85,6 +91,8 @@ impl Command {
             Self::Unpin(command) => command.unpin(context),
             Self::Import(command) => command.run(context),
             Self::Export(command) => command.run(context),
+            Self::Erase(command) => command.run(context),
+            Self::Templates(command) => command.run(context),
             Self::Verify => verify::run(context),
             Self::Salvage(command) => command.run(context),
             Self::Compact(command) => command.run(context),

@@ -4,6 +4,7 @@ mod bad_input;
 mod copy;
 mod damage;
 mod encodings;
+mod erase;
 mod game;
 mod gaps;
 mod import_export;

@@ -11,7 +11,7 @@ use crate::backend::{Commit, Fetch, Verdict, Write};
 use crate::error::ErrorKind;
 use crate::record::{
     Address, Barrier, Barriers, Job, KeySet, LeaseId, Lock, LockChange, LockCondition, LockId,
-    Origin, Reason, Selection,
+    Origin, Pattern, Patterns, Reason, Selection,
 };
 
 const ID: Uuid = Uuid::from_u128(1);
@@ -90,8 +90,8 @@ pub(crate) fn a_write_that_races_a_barrier_is_visible_by_then_or_refused(vault: 
 }
 
 pub(crate) fn after_an_erasure_only_older_requests_are_refused(vault: &Driver) {
-    let (mut keys, erased) = (KeySet::default(), vault.clock.now());
-    keys.conceal(&Selection::Key(key("12")));
+    let erased = vault.clock.now();
+    let keys = KeySet::concealing(&Patterns::from_iter([Pattern::exactly(&key("12"))]));
     vault.commit([raise(keys, Reason::Erased(erased))]);
     let older = Origin::Request(erased - SECOND);
     assert_eq!(refusal(vault, older, set("12", 1)), Some(ErrorKind::NotFound));

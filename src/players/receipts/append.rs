@@ -30,7 +30,7 @@ impl Appends {
         let (effect, replaces) = match ledger::look_up(storage, &gift.id).await? {
             Found::Nothing => (Effect::Grant, Revision::ABSENT),
             Found::Refunded(revision) => (Effect::Void, revision),
-            Found::Entry(..) => return Ok(()),
+            Found::Entry(..) | Found::Erased => return Ok(()),
         };
         self.add(storage, store, gift, effect, replaces).await.map(drop)
     }

@@ -31,10 +31,16 @@ pub(super) struct Stored {
     number: u64,
     product: String,
     quantity: u32,
-    source: Option<String>,
+    pub(super) source: Option<String>,
     payload: Option<Bytes>,
-    kind: ReceiptKind,
+    pub(super) kind: ReceiptKind,
     pub(super) effect: Effect,
+    /// If so, only the id is real.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_erased: bool,
+    /// When it was recorded, if its entry has been rewritten since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) recorded: Option<Time>,
 }
 
 /// A receipt's number in one player's ledger.
@@ -88,6 +94,8 @@ impl Stored {
             quantity: receipt.quantity,
             source: receipt.source.clone(),
             payload: receipt.payload.as_ref().map(|payload| payload.bytes().clone()),
+            is_erased: false,
+            recorded: None,
         }
     }
 
@@ -99,6 +107,20 @@ impl Stored {
     /// For an id that was refunded before its receipt came.
     pub(super) fn early_refund() -> Self {
         Self { effect: Effect::Void, ..Self::stand_in(&Place::unknown()) }
+    }
+
+    /// For an id whose player has been erased.
+    pub(super) fn erased() -> Self {
+        Self { is_erased: true, ..Self::stand_in(&Place::unknown()) }
+    }
+
+    /// `written` is the time of its entry.
+    pub(super) fn without_source(self, written: Time) -> Self {
+        Self { source: None, recorded: self.recorded.or(Some(written)), ..self }
+    }
+
+    pub(super) fn owner(&self) -> Option<&UserId> {
+        (self.number != Place::unknown().number).then_some(&self.user)
     }
 
     pub(super) fn is_early_refund(&self) -> bool {

@@ -12,7 +12,7 @@ use super::entries::{
 };
 use super::{Appends, Receipt};
 use crate::backend::{Fetch, PlainEntry};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::host::Time;
 use crate::players::Player;
 use crate::record::{Address, GLOBAL_SCOPE, LedgerPosition, Reserved, Revision};
@@ -33,6 +33,8 @@ pub(super) enum Found {
     Nothing,
     /// Only that it is refunded.
     Refunded(Revision),
+    /// Only that it is spent.
+    Erased,
     Entry(Box<Recorded>, Revision),
 }
 
@@ -106,19 +108,26 @@ pub(super) async fn look_up(storage: &Storage, key: &str) -> Result<Found> {
         return Ok(Found::Nothing);
     };
     let stored: Stored = decode(&entry)?;
+    if stored.is_erased {
+        return Ok(Found::Erased);
+    }
     if stored.is_early_refund() {
         return Ok(Found::Refunded(entry.revision));
     }
     let (Place { store, number, .. }, effect) = (stored.place(), stored.effect);
-    let recorded =
-        Recorded { receipt: stored.into_receipt(key), store, number, time: entry.time, effect };
+    let time = stored.recorded.unwrap_or(entry.time);
+    let recorded = Recorded { receipt: stored.into_receipt(key), store, number, time, effect };
     Ok(Found::Entry(recorded.into(), entry.revision))
 }
 
 /// The receipt that a numbered entry names.
 pub(super) async fn follow(storage: &Storage, numbered: &PlainEntry) -> Result<Recorded> {
     let id: String = decode(numbered)?;
-    find(storage, &id).await?.ok_or_else(|| damaged(format_args!("receipt {id:?} is missing")))
+    match look_up(storage, &id).await? {
+        Found::Entry(entry, _) => Ok(*entry),
+        Found::Erased => Err(Error::new(ErrorKind::Busy, "an erasure has overtaken the listing")),
+        _ => Err(damaged(format_args!("receipt {id:?} is missing"))),
+    }
 }
 
 /// The last number of a player's ledger, and the revision that says so.
@@ -141,6 +150,9 @@ pub(super) async fn record(storage: &Storage, store: &str, receipt: &Receipt) ->
         let (place, effect, writes) = match look_up(storage, &receipt.id).await? {
             Found::Nothing => append(Effect::Grant, Revision::ABSENT).await?,
             Found::Refunded(revision) => append(Effect::Void, revision).await?,
+            Found::Erased => {
+                return Err(Error::invalid("the id belongs to a player who was erased"));
+            }
             Found::Entry(known, revision) => {
                 known.check_is_for(store, receipt)?;
                 if known.receipt.product != UNKNOWN_PRODUCT {

@@ -21,7 +21,7 @@ pub(crate) async fn mend_ledger(storage: &Storage, lost: &[Address]) -> Result<(
     let mut receipts = Entries::of(Reserved::Receipts);
     while let Some((address, entry)) = receipts.next(storage).await? {
         let stored: Stored = decode(&entry)?;
-        if !stored.is_early_refund() {
+        if !stored.is_early_refund() && !stored.is_erased {
             put_if_absent(storage, stored.place().address(), &address.key()).await?;
         }
     }
@@ -53,18 +53,22 @@ async fn put_if_absent(storage: &Storage, address: Address, value: &impl Seriali
 }
 
 /// Goes through a reserved store.
-struct Entries {
+pub(super) struct Entries {
     scan: Scan,
     page: std::vec::IntoIter<(Address, PlainEntry)>,
 }
 
 impl Entries {
-    fn of(store: Reserved) -> Self {
+    pub(super) fn of(store: Reserved) -> Self {
         Self { scan: Scan::of(store, PAGE), page: Vec::new().into_iter() }
     }
 
-    async fn next(&mut self, storage: &Storage) -> Result<Option<(Address, PlainEntry)>> {
+    pub(super) async fn next(
+        &mut self,
+        storage: &Storage,
+    ) -> Result<Option<(Address, PlainEntry)>> {
         if self.page.len() == 0 {
+            tokio::task::yield_now().await;
             self.page =
                 storage.query(|backend| backend.scan_entries(&self.scan)).await?.into_iter();
         }

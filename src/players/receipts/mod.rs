@@ -2,6 +2,7 @@
 
 mod append;
 mod entries;
+pub(crate) mod erase;
 mod gift;
 pub(crate) mod ledger;
 mod listing;

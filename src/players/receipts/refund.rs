@@ -3,7 +3,7 @@
 use super::entries::{Stored, UNKNOWN_PRODUCT, damaged, put};
 use super::ledger::{self, Effect, Found};
 use super::{Appends, Receipt, ReceiptKind, alert};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::players::{Player, Players};
 use crate::record::{Reserved, Revision};
 use crate::store::Pending;
@@ -25,7 +25,7 @@ impl Players {
     /// else at their next load. A whole restore does not bring the goods back, but one of their path does.
     ///
     /// # Errors
-    /// `InvalidInput` if the id belongs to another store's player.
+    /// `InvalidInput` if the id belongs to another store's player, and `NotFound` if its player was erased.
     pub fn refund(&self, id: &str) -> Pending<Refunded> {
         let (roster, id) = (self.roster.clone(), id.to_owned());
         if let Err(error) = roster.client.limits.check_name("the receipt id", &id) {
@@ -49,6 +49,7 @@ async fn record(storage: &Storage, store: &str, id: &str) -> Result<Option<Playe
     loop {
         let (writes, player) = match ledger::look_up(storage, id).await? {
             Found::Refunded(_) => return Ok(None),
+            Found::Erased => return Err(Error::new(ErrorKind::NotFound, "its player was erased")),
             Found::Nothing => {
                 let mark = Stored::early_refund();
                 (vec![put(Reserved::Receipts.address(id), Revision::ABSENT, &mark)?], None)

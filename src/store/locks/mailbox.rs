@@ -14,7 +14,7 @@ use crate::backend::{
     Direction, Fetch, Lifetime, Mutation, STEP, Scan, Span, Step, Watched, Write,
 };
 use crate::error::{Error, Result};
-use crate::record::{Address, LeaseId, LockId, Reserved};
+use crate::record::{Address, LeaseId, LockId, Part, Pattern, Reserved};
 use crate::store::requests::{Class, Client, Storage, first_of};
 
 /// In case a notification is lost.
@@ -147,4 +147,10 @@ pub(crate) async fn sweep_letters(storage: &Storage) -> Result<()> {
         let Some(last) = stopped_at else { return Ok(()) };
         span.skip_through(&last);
     }
+}
+
+/// The letters of any kind about `records`, to any lease.
+pub(crate) fn letters_about(records: Pattern) -> Pattern {
+    let to_anyone = Pattern::exactly(&Address::store_prefix(Reserved::Mail.address("").store()));
+    to_anyone.then(Part::Name).then_text("\0").then(Part::Bytes(1)).then_all(records)
 }

@@ -10,7 +10,7 @@ pub use acquire::LockOptions;
 pub(crate) use acquire::{Acquired, acquire, release_soon};
 pub(crate) use evict::evict;
 pub(crate) use lease::Lease;
-pub(crate) use mailbox::{Letter, Mailbox, Recipient, alert_holder, sweep_letters};
+pub(crate) use mailbox::{Letter, Mailbox, Recipient, alert_holder, letters_about, sweep_letters};
 pub use session_lock::SessionLock;
 
 use super::Store;

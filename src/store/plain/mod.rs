@@ -15,5 +15,6 @@ mod walk;
 
 pub(crate) use mend::mend_ordered_stores;
 pub use ordered::OrderedStore;
+pub(crate) use ranking::rows_of;
 pub use ranking::{ScoreOrder, Scored};
 pub use temporary::TemporaryStore;

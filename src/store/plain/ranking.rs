@@ -5,7 +5,7 @@ use std::ops::{Bound, RangeBounds};
 use super::entries::{Entries, beside, within_scope};
 use crate::backend::{Direction, Span};
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::{Address, Reserved};
+use crate::record::{Address, Part, Pattern, Reserved, Selection};
 
 const DIGITS: usize = 16;
 
@@ -27,6 +27,20 @@ pub struct Scored {
     pub key: String,
     /// Its score.
     pub score: i64,
+}
+
+/// The rows of `keys`, which are named as those of a data store, whatever their scores.
+pub(crate) fn rows_of(keys: &Selection) -> Pattern {
+    let (Selection::Key(named) | Selection::Prefix(named)) = keys;
+    let start = named.as_str().strip_suffix(named.key()).unwrap_or_default();
+    let rows = Pattern::exactly(&Reserved::Rankings.address(start));
+    match keys {
+        Selection::Prefix(_) if named.key().is_empty() => rows.then(Part::Rest),
+        Selection::Prefix(_) => {
+            rows.then(Part::Bytes(DIGITS)).then_text(named.key()).then(Part::Rest)
+        }
+        Selection::Key(_) => rows.then(Part::Bytes(DIGITS)).then_text(named.key()),
+    }
 }
 
 /// What the addresses of one store and scope start with.

@@ -37,6 +37,13 @@ impl Heads {
         newer.iter().for_each(|(address, head)| self.set(address, head));
     }
 
+    /// For when there are no older heads to hide.
+    pub(super) fn drop_empty(&mut self) {
+        for (address, _) in self.by_key.extract_if(|_, head| head.is_empty()) {
+            self.order.remove(&address);
+        }
+    }
+
     /// All heads, in order.
     pub(super) fn iter(&self) -> impl Iterator<Item = (&Address, &[u8])> {
         self.with_heads(self.order.iter())

@@ -54,7 +54,12 @@ impl Index {
 
     /// Writes the index's files afresh. The manifest must be saved.
     pub(in super::super) fn resume_saving(&self) {
-        *self.saving.lock() = Saving::Allowed;
+        let (mut saving, mut state) = (self.saving.lock(), self.state.write());
+        if matches!(state.cold, Cold::NotBuilt) {
+            state.recent.drop_empty();
+        }
+        *saving = Saving::Allowed;
+        drop((saving, state));
         self.checkpoint();
     }
 

@@ -13,7 +13,7 @@ use super::super::disk::{DiskFile, UNFINISHED, io_error};
 use super::super::index::is_index_file;
 use super::super::recovery::is_vault_file;
 use super::{Keeper, Pause};
-use crate::backend::Remnant;
+use crate::backend::{Remnant, Scan};
 use crate::error::Result;
 use crate::record::{Address, Patterns};
 
@@ -39,7 +39,10 @@ impl Keeper {
             is_vault_file(name) || is_index_file(name) || name.starts_with(UNFINISHED)
         };
         let failed = |name: &str, error| io_error(format_args!("cannot read {name}"), &error);
-        let telltales = patterns.telltales();
+        let stores =
+            engine.index.stores(&Scan { prefix: String::new(), after: None, limit: usize::MAX });
+        let search =
+            Search { patterns, stores: stores.into_iter().map(|store| store.name).collect() };
         for name in engine.disk.names()?.into_iter().filter(is_ours) {
             pause()?;
             let mut see = |address: &Address| see(&name, address);
@@ -48,68 +51,94 @@ impl Keeper {
                 None => match engine.disk.open(&name) {
                     // It has been given its final name since.
                     Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-                    file => file.and_then(|file| search(&*file, &telltales, &mut see)),
+                    file => file.and_then(|file| search.file(&*file, &mut see)),
                 }
                 .map_err(|error| failed(&name, error))?,
             }
         }
         for (name, file) in engine.index.cold_files().map_err(|error| failed("the index", error))? {
             pause()?;
-            search(&*file, &telltales, &mut |address| see(&name, address))
-                .map_err(|error| failed(&name, error))?;
+            let mut seen = BTreeSet::new();
+            let mut note = |it: &Address| seen.extend(patterns.select(it).then(|| it.clone()));
+            search.file(&*file, &mut note).map_err(|error| failed(&name, error))?;
+            for address in seen {
+                if !self.may_bound_a_page(&address)? {
+                    see(&name, &address);
+                }
+            }
         }
         Ok(found)
     }
-}
 
-/// Shows `see` each address in `file` that contains one of `telltales`.
-fn search(
-    file: &dyn DiskFile,
-    telltales: &[&[u8]],
-    see: &mut dyn FnMut(&Address),
-) -> io::Result<()> {
-    let mut start = 0;
-    while let len @ 1.. = file.len()?.saturating_sub(start).min(WINDOW_BYTES + LONGEST as u64) {
-        let bytes = match file.read_vec(start, len as usize) {
-            // A segment loses its spare zeros when it is closed.
-            Err(_) if file.len()? < start + len => continue,
-            read => read?,
-        };
-        for telltale in telltales {
-            memmem::find_iter(&bytes, telltale)
-                .filter_map(|at| address_around(&bytes, at, at + telltale.len()))
-                .for_each(|address| see(&address));
-        }
-        start += WINDOW_BYTES;
+    /// sled cuts the first key of a page short, so that `User_123` may leave a `User_12` there.
+    fn may_bound_a_page(&self, address: &Address) -> Result<bool> {
+        let scan = Scan { prefix: address.as_str().into(), after: None, limit: 1 };
+        let first = self.engine.index.scan(&scan, |_, _| Ok(Some(())))?;
+        Ok(first.first().is_some_and(|(key, ())| key != address))
     }
-    Ok(())
 }
 
-/// The address that covers `from..to`. Only the length in front of it tells `User_12` from the start
-/// of `User_123`.
-fn address_around(bytes: &[u8], from: usize, to: usize) -> Option<Address> {
+/// Tells the addresses among raw bytes.
+struct Search<'a> {
+    patterns: &'a Patterns,
+    /// Those that the vault has now.
+    stores: BTreeSet<String>,
+}
+
+impl Search<'_> {
+    fn file(&self, file: &dyn DiskFile, see: &mut dyn FnMut(&Address)) -> io::Result<()> {
+        let mut start = 0;
+        while let len @ 1.. = file.len()?.saturating_sub(start).min(WINDOW_BYTES + LONGEST as u64) {
+            let bytes = match file.read_vec(start, len as usize) {
+                // A segment loses its spare zeros when it is closed.
+                Err(_) if file.len()? < start + len => continue,
+                read => read?,
+            };
+            self.bytes(&bytes, see);
+            start += WINDOW_BYTES;
+        }
+        Ok(())
+    }
+
+    fn bytes(&self, bytes: &[u8], see: &mut dyn FnMut(&Address)) {
+        let is_known =
+            |it: &Address| it.reserved_store().is_some() || self.stores.contains(it.store());
+        for telltale in self.patterns.telltales() {
+            for at in memmem::find_iter(bytes, telltale) {
+                let candidates = Vec::from_iter(addresses_around(bytes, at, at + telltale.len()));
+                // A stray byte, or a letter of the store's name, can pass for a length that cuts one short.
+                let known_end =
+                    candidates.iter().filter(|(it, _)| is_known(it)).map(|(_, end)| end).max();
+                let whole =
+                    candidates.iter().filter(|(it, end)| is_known(it) || Some(end) >= known_end);
+                whole.for_each(|(address, _)| see(address));
+            }
+        }
+    }
+}
+
+/// What could be an address that covers `from..to`, and where it ends. Only the length in front of it
+/// tells `User_12` from the start of `User_123`.
+fn addresses_around(
+    bytes: &[u8],
+    from: usize,
+    to: usize,
+) -> impl Iterator<Item = (Address, usize)> {
     let is_text = |byte: &u8| *byte <= 1 || !byte.is_ascii_control();
     let text_before = bytes[..from].iter().rev().take(LONGEST).take_while(|byte| is_text(byte));
-    let starting_at = |start: usize, len: usize| {
+    let starting_at = move |start: usize, len: usize| {
         let text = bytes.get(start..start + len).filter(|_| start + len >= to)?;
         let text = str::from_utf8(text).ok().filter(|_| text.iter().all(is_text))?;
-        let separators = text.matches('\0').count();
-        let is_address = separators == 2 || (separators > 2 && text.starts_with('\u{1}'));
-        is_address.then(|| Address::from_text(text))
+        Some((Address::from_text(text), start + len))
     };
-    (from - text_before.count()..=from).rev().find_map(|start| {
+    (from - text_before.count()..=from).flat_map(move |start| {
         // sled takes one byte for a length of up to 240, and postcard two from 128 on.
-        let (short, long) = match bytes[..start] {
-            [.., low @ 0x80..=0xff, high] => {
-                (high, Some(usize::from(low & 0x7f) | usize::from(high) << 7))
-            }
-            [.., only] => (only, None),
-            [] => return None,
+        let short = bytes[..start].last().map(|len| usize::from(*len));
+        let long = match bytes[..start] {
+            [.., low @ 0x80..=0xff, high] => Some(usize::from(low & 0x7f) | usize::from(high) << 7),
+            _ => None,
         };
-        [Some(usize::from(short)), long]
-            .into_iter()
-            .flatten()
-            .find_map(|len| starting_at(start, len))
+        short.into_iter().chain(long).filter_map(move |len| starting_at(start, len))
     })
 }
 
@@ -117,17 +146,28 @@ fn address_around(bytes: &[u8], from: usize, to: usize) -> Option<Address> {
 mod tests {
     use super::*;
     use crate::backend::codec::to_bytes;
+    use crate::record::{Part, Pattern};
 
     #[test]
     fn an_address_is_told_from_a_longer_one_whatever_surrounds_it() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        for store_len in 1..300 {
-            for key in ["User_12", "User_123"] {
-                let address = Address::new(&"s".repeat(store_len), "", key);
-                let mut junk = || Vec::from_iter((0..40).map(|_| rng.u8(..)));
-                let bytes = [junk(), to_bytes(&address), junk()].concat();
-                let at = memmem::find(&bytes, b"User_12").unwrap();
-                assert_eq!(address_around(&bytes, at, at + 7), Some(address));
+        let patterns =
+            Patterns::from_iter([Pattern::default().then(Part::Name).then_text("\0\0User_12")]);
+        for store in (1..300).map(|len| "s".repeat(len)) {
+            let search = Search { patterns: &patterns, stores: [store.clone()].into() };
+            let [own, other] = ["User_12", "User_123"].map(|key| Address::new(&store, "", key));
+            // One of these is the length that would cut the other address short.
+            for stray in [0, 0xff, b'3', other.as_str().len() as u8] {
+                let is_found = |address| {
+                    let bytes = [vec![stray; 9], to_bytes(address), vec![stray; 200]].concat();
+                    let mut found = false;
+                    search.bytes(&bytes, &mut |address| found |= patterns.select(address));
+                    found
+                };
+                assert_eq!(
+                    (is_found(&own), is_found(&other)),
+                    (true, false),
+                    "{own} beside {stray}"
+                );
             }
         }
     }

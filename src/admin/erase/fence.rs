@@ -1,0 +1,87 @@
+//! An erasure's barriers: one for each user, so that any later run for that user takes it over.
+//!
+//! They are all that is recorded of an erasure under way, and hold only checksums.
+
+use std::time::Duration;
+
+use uuid::Uuid;
+
+use super::reach::Reach;
+use crate::error::{Error, ErrorKind, Result};
+use crate::record::{Address, Barrier, KeySet, Reason, Selection, superseded};
+use crate::store::requests::Storage;
+
+/// For this long afterwards, requests from before the erasure are refused. No lane remembers longer.
+const AFTERWARDS: Duration = crate::backend::RESEND_WINDOW;
+
+/// The ids of the barriers.
+pub(super) struct Fence(Vec<Uuid>);
+
+impl Fence {
+    pub(super) async fn raise(storage: &Storage, reach: &Reach) -> Result<Self> {
+        let ids = Vec::from_iter(reach.users.iter().map(|_| storage.client.host.random.id()));
+        let raise = |barriers: &mut Vec<Barrier>| {
+            barriers.iter().try_for_each(|other| check_names_nobody(other, reach))?;
+            barriers.retain(|old| !is_replaced(old, reach));
+            barriers.extend(ids.iter().zip(&reach.of_each).map(|(id, patterns)| Barrier {
+                id: *id,
+                keys: KeySet::concealing(patterns),
+                reason: Reason::Erasure,
+                until: None,
+            }));
+            Ok(())
+        };
+        storage.change_barriers(raise).await?;
+        Ok(Self(ids))
+    }
+
+    /// For the erasure's own commits.
+    pub(super) fn behind(&self, storage: &Storage) -> Storage {
+        let id = self.0.first().copied().unwrap_or_default();
+        Storage::behind(&storage.client, id, Default::default())
+    }
+
+    /// Lets in the requests that are made from now on.
+    pub(super) async fn lower(&self, storage: &Storage) -> Result<()> {
+        let lower = |barriers: &mut Vec<Barrier>| {
+            let now = storage.client.backend.now();
+            self.0.iter().try_for_each(|id| {
+                let own = barriers.iter_mut().find(|own| own.id == *id).ok_or_else(superseded)?;
+                (own.reason, own.until) = (Reason::Erased(now.next()), Some(now + AFTERWARDS));
+                Ok(())
+            })
+        };
+        storage.change_barriers(lower).await
+    }
+
+    /// Whether an erasure of one of the users has begun and not ended.
+    pub(super) async fn stands(storage: &Storage, reach: &Reach) -> Result<bool> {
+        let is_up = |barrier: &Barrier| barrier.reason == Reason::Erasure && is_for(barrier, reach);
+        Ok(storage.barriers().await?.iter().any(is_up))
+    }
+}
+
+fn is_for(barrier: &Barrier, reach: &Reach) -> bool {
+    reach.samples().any(|key| barrier.keys.contains(&key))
+}
+
+fn is_replaced(old: &Barrier, reach: &Reach) -> bool {
+    match &old.reason {
+        Reason::Erasure | Reason::Erased(_) => is_for(old, reach),
+        // It has the store's name, and nothing will be left to undelete.
+        Reason::Deletion { store, .. } => reach.all.select(&Address::store_prefix(store)),
+        Reason::Rewind { .. } => false,
+    }
+}
+
+/// The barrier of a restore or a rollback has keys as they are, and would keep them in the files.
+fn check_names_nobody(other: &Barrier, reach: &Reach) -> Result<()> {
+    let Reason::Rewind { root: Selection::Key(root) | Selection::Prefix(root), .. } = &other.reason
+    else {
+        return Ok(());
+    };
+    if other.keys.keys().chain([root]).any(|key| reach.all.select(key)) {
+        return Err(Error::new(ErrorKind::Barred, other));
+    }
+    Ok(())
+}

@@ -1,0 +1,207 @@
+//! The right to be forgotten. The manual is `docs/erasure.md`.
+//!
+//! Every step can be repeated, and none takes away what an earlier one needs, so resuming is starting
+//! again: raise the `fence`, end the sessions, run the game's steps, cut the ledger's links, purge all
+//! within `reach`, and lower the fence.
+
+mod fence;
+mod log;
+mod reach;
+mod survey;
+mod template;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use futures_util::future::try_join_all;
+pub use log::PastErasure;
+use serde::Serialize;
+pub use survey::{Footprint, FoundKey};
+pub use template::{StoreKind, Template};
+
+use self::fence::Fence;
+use self::reach::Reach;
+use self::survey::{Records, entries_under};
+use crate::backend::{Remnant, Write};
+use crate::error::{Error, ErrorKind, Result, catch_panic};
+use crate::players::Player;
+use crate::players::receipts::erase::Mentions;
+use crate::record::{Address, AdminNote, Patterns, Reserved, UserId};
+use crate::store::Vault;
+use crate::store::locks::evict;
+use crate::store::requests::{Class, Keys, Storage, Turn};
+
+/// Each has a barrier, and every key of the vault is matched against each.
+const MAX_USERS: usize = 100;
+/// No barrier stops a letter or a deletion, which can put a key in the log while it is purged.
+const PURGES: usize = 3;
+
+type Step<'a> = Box<dyn FnMut(&UserId) -> Result<()> + 'a>;
+
+/// Removes some users from a vault for good: their keys with all versions, and their links to the ledger.
+///
+/// Their keys are `User_<id>` and `User_<id>/Profile/…` in the global scope of every data store, and what
+/// the vault's [`Template`]s add.
+///
+/// ```
+/// # let directory = tempfile::tempdir().unwrap();
+/// # let vault = playervault::Vault::open(&directory)?;
+/// vault.store("PlayerData")?.set("User_12", "a save").wait()?;
+/// let mut erasure = playervault::admin::Erasure::of(&vault, [12])?;
+/// assert_eq!(erasure.run()?.keys.len(), 1);
+/// assert!(erasure.check()?.is_clean());
+/// # Ok::<(), playervault::Error>(())
+/// ```
+#[must_use]
+pub struct Erasure<'a> {
+    vault: &'a Vault,
+    users: BTreeSet<UserId>,
+    admin: Option<AdminNote>,
+    steps: Vec<Step<'a>>,
+}
+
+/// What [`Erasure::check`] found.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+#[must_use = "what remains is reported here, and not as an error"]
+pub struct Remains {
+    /// What reads still show.
+    #[serde(flatten)]
+    pub footprint: Footprint,
+    /// Each file or table that still holds one of the users' keys, and that key, in words.
+    pub traces: Vec<String>,
+    /// Whether an erasure of one of them is under way, or was interrupted.
+    pub unfinished: bool,
+}
+
+impl Remains {
+    /// Whether nothing of the users is left, apart from shared records.
+    pub fn is_clean(&self) -> bool {
+        self.footprint.is_empty() && self.traces.is_empty() && !self.unfinished
+    }
+}
+
+impl<'a> Erasure<'a> {
+    /// An erasure of 1 to 100 users. It costs about the same for many as for one.
+    ///
+    /// # Errors
+    /// `InvalidInput` for an id that no player can have.
+    pub fn of(vault: &'a Vault, users: impl IntoIterator<Item: Into<UserId>>) -> Result<Self> {
+        let users = BTreeSet::from_iter(users.into_iter().map(Into::into));
+        if !(1..=MAX_USERS).contains(&users.len()) {
+            return Err(Error::invalid(format_args!("an erasure is for 1 to {MAX_USERS} users")));
+        }
+        users.iter().try_for_each(|user| Player::from(user).check(&vault.client().limits))?;
+        Ok(Self { vault, users, admin: None, steps: Vec::new() })
+    }
+
+    /// Says who runs it and why, for [`Vault::erasures`]. The reason is kept, so leave the id out of it.
+    ///
+    /// # Errors
+    /// As for [`Store::as_admin`](crate::Store::as_admin).
+    pub fn as_admin(self, note: AdminNote) -> Result<Self> {
+        note.check(&self.vault.client().limits)?;
+        Ok(Self { admin: Some(note), ..self })
+    }
+
+    /// Adds a step of the game's own, such as taking the user out of their guild.
+    ///
+    /// It runs for each user on the thread that calls [`run`](Self::run), and may wait for requests. By
+    /// then the user's sessions have ended, and their keys can be read but not written. If it fails or
+    /// panics, so does the run, before any key goes. It runs again in every later run, and may then
+    /// find the keys gone.
+    pub fn with_step(mut self, step: impl FnMut(&UserId) -> Result<()> + 'a) -> Self {
+        self.steps.push(Box::new(step));
+        self
+    }
+
+    /// What [`run`](Self::run) would erase. It changes nothing.
+    pub fn preview(&self) -> Result<Footprint> {
+        let reach = self.reach()?;
+        self.wait(|turn| async move { Footprint::of(&turn, &reach).await })
+    }
+
+    /// Erases the users, and returns what there was. In a directory this rewrites the whole vault, while
+    /// others' saves go on.
+    ///
+    /// # Errors
+    /// After an error or a crash the users' keys may stay barred. Run it again, and it goes on.
+    pub fn run(&mut self) -> Result<Footprint> {
+        let reach = self.reach()?;
+        let (fence, mut records) = self.wait({
+            let reach = reach.clone();
+            |turn| async move {
+                let fence = Fence::raise(&turn, &reach).await?;
+                let (storage, records) = (fence.behind(&turn), Records::of(&turn, &reach).await?);
+                try_join_all(records.locked.iter().map(|key| evict(&storage, key))).await?;
+                Ok((fence, records))
+            }
+        })?;
+        for step in &mut self.steps {
+            for user in &self.users {
+                catch_panic("a step of the erasure", || step(user))??;
+            }
+        }
+        let admin = self.admin.clone();
+        self.wait(|turn| async move {
+            let storage = fence.behind(&turn);
+            records.look_again(&storage, &reach).await?;
+            let ledger = Mentions::erase(&storage, &reach.users).await?;
+            let footprint = Footprint::with(&storage, &reach, records, &ledger).await?;
+            purge(&storage, &reach.all).await?;
+            log::add(&storage, reach.users.len(), admin).await?;
+            fence.lower(&turn).await.map(|()| footprint)
+        })
+    }
+
+    /// Looks for what is left of the users, also in the files or tables themselves. It changes nothing.
+    pub fn check(&self) -> Result<Remains> {
+        let reach = self.reach()?;
+        self.wait(|turn| async move {
+            let remnants = turn.query(|backend| backend.find_remnants(&reach.all)).await?;
+            Ok(Remains {
+                footprint: Footprint::of(&turn, &reach).await?,
+                traces: remnants.iter().map(Remnant::to_string).collect(),
+                unfinished: Fence::stands(&turn, &reach).await?,
+            })
+        })
+    }
+
+    fn reach(&self) -> Result<Arc<Reach>> {
+        let users = self.users.clone();
+        self.wait(|turn| async move { Reach::of(&turn, users).await.map(Arc::new) })
+    }
+
+    fn wait<T: Send + 'static, Work: Future<Output = Result<T>> + Send>(
+        &self,
+        work: impl FnOnce(Turn) -> Work + Send + 'static,
+    ) -> Result<T> {
+        self.vault.client().request(Keys::new(), Class::Normal, work).wait()
+    }
+}
+
+impl std::fmt::Debug for Erasure<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Erasure").finish_non_exhaustive()
+    }
+}
+
+/// Succeeds only once a search of the storage finds nothing.
+async fn purge(storage: &Storage, patterns: &Patterns) -> Result<()> {
+    let mail = Address::store_prefix(Reserved::Mail.address("").store());
+    let mut purges = 1..PURGES;
+    loop {
+        // Otherwise their readers might delete them in the middle of the purge.
+        let letters = entries_under(storage, &mail, |letter| patterns.select(letter)).await?;
+        if !letters.is_empty() {
+            storage
+                .commit(letters.into_iter().map(|letter| Write::lasting(letter, None)).collect())
+                .await?;
+        }
+        storage.query(|backend| backend.purge(patterns)).await?;
+        let left = storage.query(|backend| backend.find_remnants(patterns)).await?;
+        let Some(remnant) = left.first() else { return Ok(()) };
+        let is_back = || Error::new(ErrorKind::Busy, format_args!("after the purge, {remnant}"));
+        purges.next().ok_or_else(is_back)?;
+    }
+}
