@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
 
 use futures_util::FutureExt;
 use memchr::memmem;
@@ -10,9 +12,9 @@ use pollster::block_on;
 
 use super::rig::Rig;
 use super::{CRAMPED, Site};
-use crate::backend::conformance::driver::{set, value, write};
+use crate::backend::conformance::driver::{Driver, set, value, write};
 use crate::backend::conformance::purge::{lock, trade, user_12};
-use crate::backend::embedded::Crash;
+use crate::backend::embedded::{Crash, Settings};
 use crate::backend::{Backend, Content, Lifetime, Mutation, Write};
 use crate::error::ErrorKind;
 use crate::record::{At, LockChange, Reserved};
@@ -156,4 +158,34 @@ fn a_partners_commit_that_is_under_way_does_not_bring_a_link_back() {
     vault.stepper.write();
     block_on(reply).unwrap();
     assert!(vault.state("A").latest.unwrap().info.linked[0].is_erased());
+}
+
+#[test]
+fn reads_saves_and_checkpoints_on_other_threads_go_on_through_purges() {
+    let (site, vault) = Site::new(Settings::CRAMPED).opened();
+    let (player, is_done) =
+        (Driver::new(vault.backend.clone(), site.clock.clone()), &AtomicBool::new(false));
+    let play = move || {
+        for n in (1..).take_while(|_| !is_done.load(Ordering::Relaxed)) {
+            let name = format!("other_{}", n % 50);
+            player.commit([set(&name, n)]);
+            assert_eq!(player.get(&name, At::Latest), Some(value(n)));
+        }
+    };
+    let left = thread::scope(|scope| {
+        scope.spawn(play);
+        let left = (0..5).map(|_| {
+            vault.try_commit([
+                set("User_12", 1),
+                trade("A", Content::Full(value(1)), &["User_12"]),
+            ])?;
+            block_on(vault.backend.purge(&user_12()))?;
+            block_on(vault.backend.find_remnants(&user_12()))
+        });
+        let left = Vec::from_iter(left);
+        is_done.store(true, Ordering::Relaxed);
+        left
+    });
+    assert_eq!(left, vec![Ok([].into()); 5]);
+    assert!(block_on(vault.backend.verify()).unwrap().is_sound());
 }
