@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clap::{Arg, Args};
+use playervault::admin::Records;
 use playervault::{
     AdminNote, At, ErrorKind, GLOBAL_SCOPE, Order, Paging, Store, Time, Vault, VersionQuery,
 };
@@ -101,19 +102,72 @@ impl KeyArgs {
         Ok(then.version())
     }
 
-    /// Gives the command that takes back the write which made `version`.
-    pub fn note_undo(&self, context: &Context, version: u64) {
+    /// Gives `command` for this key.
+    pub fn suggest(&self, context: &Context, purpose: &str, command: &str) {
         let StoreArgs { store, scope } = &self.store;
-        let mut command = format!("restore --version {}", version - 1);
-        if scope != GLOBAL_SCOPE {
-            command += &format!(" --scope={}", shell_word(scope));
-        }
-        if store.starts_with('-') || self.key.starts_with('-') {
-            command += " --";
-        }
-        command += &format!(" {} {}", shell_word(store), shell_word(&self.key));
-        context.invocation.suggest("To undo", command);
+        let scope = Some(scope).filter(|scope| *scope != GLOBAL_SCOPE);
+        context
+            .invocation
+            .suggest(purpose, spell(command, [("scope", scope)], &[store, &self.key]));
     }
+}
+
+/// A store, some of its keys, or the whole vault.
+#[derive(Args)]
+pub struct ManyArgs {
+    /// The store's name [default: all stores]
+    #[arg(value_parser = store_name)]
+    pub store: Option<String>,
+    /// Only this scope [default: all, or global with --prefix]
+    #[arg(long, requires = "store")]
+    pub scope: Option<String>,
+    /// Only the keys that start with this
+    #[arg(long, value_name = "P", requires = "store")]
+    pub prefix: Option<String>,
+}
+
+impl ManyArgs {
+    pub fn in_vault(&self, vault: &Vault, note: AdminNote) -> Result<Records> {
+        let Some(store) = &self.store else { return Ok(Records::of_vault(vault, note)?) };
+        let store = vault.store(store)?.as_admin(note)?;
+        if self.scope.is_none() && self.prefix.is_none() {
+            return Ok(Records::of_store(&store));
+        }
+        let store = store.in_scope(self.scope.as_deref().unwrap_or(GLOBAL_SCOPE))?;
+        Ok(Records::with_prefix(&store, self.prefix.as_deref().unwrap_or_default()))
+    }
+
+    pub fn existing(&self, context: &mut Context, write: &WriteArgs) -> Result<Records> {
+        let records = self.in_vault(&context.vault()?, write.note())?;
+        self.store.iter().try_for_each(|store| context.store_info(store).map(drop))?;
+        Ok(records)
+    }
+
+    /// Gives the command that takes these keys back to `moment`.
+    pub fn note_undo(&self, context: &Context, moment: Time, with_partners: bool) {
+        let command = format!(
+            "rollback --at {moment}{}",
+            if with_partners { " --with-partners" } else { "" }
+        );
+        let options = [("scope", self.scope.as_ref()), ("prefix", self.prefix.as_ref())];
+        context
+            .invocation
+            .suggest("To undo", spell(&command, options, &Vec::from_iter(&self.store)));
+    }
+}
+
+/// A command as a shell must get it.
+pub fn spell<const N: usize>(
+    command: &str,
+    options: [(&str, Option<&String>); N],
+    words: &[&String],
+) -> String {
+    let options = options
+        .into_iter()
+        .filter_map(|(name, value)| Some(format!("--{name}={}", shell_word(value?))));
+    let dashes = words.iter().any(|word| word.starts_with('-')).then(|| "--".into());
+    let parts = [command.into()].into_iter().chain(options).chain(dashes);
+    parts.chain(words.iter().map(|word| shell_word(word))).collect::<Vec<_>>().join(" ")
 }
 
 #[derive(Args)]
@@ -137,11 +191,11 @@ impl When {
     }
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct WriteArgs {
     /// Go ahead without asking
     #[arg(long, short)]
-    yes: bool,
+    pub yes: bool,
     /// Why; the history shows it beside your user name
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
@@ -150,9 +204,13 @@ pub struct WriteArgs {
 impl WriteArgs {
     /// A handle whose writes name the operator.
     pub fn signed(&self, store: &Store) -> Result<Store> {
+        Ok(store.as_admin(self.note())?)
+    }
+
+    pub fn note(&self) -> AdminNote {
         // A container often runs under an id that has no name.
         let actor = whoami::username().unwrap_or_else(|_| "unknown".into());
-        Ok(store.as_admin(AdminNote { actor, reason: self.reason.clone() })?)
+        AdminNote { actor, reason: self.reason.clone() }
     }
 
     pub fn confirm(&self) -> Result<()> {

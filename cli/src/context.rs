@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-use playervault::{ErrorKind, Location, Paging, Role, StoreInfo, Vault};
+use playervault::{ErrorKind, Location, Paging, Players, Role, StoreInfo, Vault};
 use tempfile::TempDir;
 
 use crate::NotFound;
@@ -97,6 +97,12 @@ impl Context {
         let first = self.vault()?.list_stores(name, Paging::first(1)).wait()?.items.pop();
         let store = first.filter(|store| store.name == name);
         Ok(store.ok_or_else(|| NotFound(format!("there is no store {name:?}")))?)
+    }
+
+    /// The ledger of a store that must exist. The game's handlers are not here, so nobody may join.
+    pub fn players(&mut self, store: &str) -> Result<Players> {
+        self.store_info(store)?;
+        Ok(Players::builder(&self.vault()?, store).build()?)
     }
 
     pub fn close(mut self) -> Result<()> {

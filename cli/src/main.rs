@@ -1,14 +1,17 @@
 //! The operator's tool: a client of the library's public API. The manual is `docs/tool.md`.
 
 mod args;
+mod changes;
 mod commands;
 mod context;
 mod escape;
 mod findings;
 mod invocation;
+mod jq;
 mod log;
 mod output;
 mod passwords;
+mod rewinding;
 mod time;
 
 use std::path::PathBuf;
@@ -83,7 +86,13 @@ fn report(outcome: anyhow::Result<()>, tool: &Invocation) -> Option<u8> {
         tool.suggest("To see all the damage", "verify");
         findings::note_salvage(tool);
     } else if kind == Some(ErrorKind::SessionLocked) {
-        note("That game server is using the key. Try again when the player has left.");
+        note(
+            "That game server is using the key. `set --path` and `batch` work while a player is online, and `unlock` ends their session.",
+        );
+    } else if kind == Some(ErrorKind::CutsATrade) {
+        note(
+            "Add --with-partners to take them back too. A restore also takes --alone, which leaves them what they have.",
+        );
     }
     Some(if error.is::<NotFound>() || kind == Some(ErrorKind::NotFound) {
         NOT_FOUND

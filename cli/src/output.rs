@@ -51,6 +51,11 @@ impl Output {
         writeln!(self.stdout, "{}", escape::line(text)).map_err(failed)
     }
 
+    /// Unescaped, so only for text that has nothing of a player's in it.
+    pub fn own_text(&mut self, text: &[u8]) -> Result<()> {
+        self.stdout.write_all(text).map_err(failed)
+    }
+
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
         self.line(&serde_json::to_string(value)?)
     }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::pipeline::{InFlight, pages, pipelined};
+use super::pipeline::{InFlight, items, pages, pipelined};
 use crate::backend::Fetch;
 use crate::error::Result;
 use crate::record::{GLOBAL_SCOPE, KeyInfo, UserId};
@@ -45,10 +45,7 @@ fn is_zero(schema: &u32) -> bool {
 /// It is not a snapshot: a key that is written meanwhile shows its old or its new value.
 pub fn export(store: &Store) -> impl Iterator<Item = Result<Exported>> {
     let list = |paging| store.list_keys(KeyQuery::default().in_all_scopes(), paging);
-    let keys = pages(Paging::first(1000), list).flat_map(|page| match page {
-        Ok(keys) => keys.into_iter().map(Ok).collect(),
-        Err(error) => vec![Err(error)],
-    });
+    let keys = pages(Paging::first(1000), list).flat_map(items);
     pipelined(keys.map(|listed| read(store, listed?))).filter_map(Result::transpose)
 }
 

@@ -1,17 +1,28 @@
-//! An operator's work on many keys: import, export, copy, verify and salvage.
+//! An operator's work: restore, rollback, edits, removal, import, export, copy, verify and salvage.
 //!
 //! These calls block, and keep many requests in flight. Do not make them on a game's tick thread.
 
 mod copy;
+mod edit;
 mod export;
+mod fence;
 mod import;
+mod keys;
+mod locks;
 mod pipeline;
+mod removal;
+mod rewind;
 mod salvage;
 mod text;
 
 pub use copy::copy;
+pub use edit::{Batch, BatchReport, Edit, edit};
 pub use export::{Exported, export};
 pub use import::{Existing, Import, Tally};
+pub use keys::{KeyName, Records};
+pub use locks::{barriers, locks, unlock};
 pub use pipeline::pages;
+pub use removal::{Removed, Undeleted, delete_store, remove, undelete_store};
+pub use rewind::{Effects, Partners, PathRestore, Rewind, Rewound, Stage, later_deliveries};
 pub use salvage::{salvage, verify};
 pub use text::read_value;

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::store::{Page, Paging, Pending};
 
 /// Enough for writes to share their syncs.
-const MAX_REQUESTS: usize = 512;
+pub(super) const MAX_REQUESTS: usize = 512;
 const MAX_BYTES: u64 = 32 << 20;
 
 /// Every page of a listing, from `first` on. Each is fetched when it is asked for, and an error
@@ -25,6 +25,11 @@ pub fn pages<T>(
     })
 }
 
+/// A page's items, or its error.
+pub(super) fn items<T>(page: Result<Vec<T>>) -> Vec<Result<T>> {
+    page.map_or_else(|error| vec![Err(error)], |items| items.into_iter().map(Ok).collect())
+}
+
 /// A request that is under way, and the memory that it holds.
 pub(super) struct InFlight<T> {
     pub(super) request: Pending<T>,
@@ -35,10 +40,17 @@ pub(super) struct InFlight<T> {
 pub(super) fn pipelined<T>(
     requests: impl Iterator<Item = Result<InFlight<T>>>,
 ) -> impl Iterator<Item = Result<T>> {
+    pipelined_within(MAX_REQUESTS, requests)
+}
+
+pub(super) fn pipelined_within<T>(
+    most: usize,
+    requests: impl Iterator<Item = Result<InFlight<T>>>,
+) -> impl Iterator<Item = Result<T>> {
     let mut requests = requests.fuse();
     let (mut window, mut bytes) = (VecDeque::new(), 0);
     iter::from_fn(move || {
-        while window.len() < MAX_REQUESTS && bytes < MAX_BYTES {
+        while window.len() < most && bytes < MAX_BYTES {
             let Some(next) = requests.next() else { break };
             let next =
                 next.unwrap_or_else(|error| InFlight { request: Pending::failed(error), bytes: 0 });

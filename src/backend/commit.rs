@@ -154,6 +154,10 @@ impl Write {
         self.revision.is_none_or(|wanted| wanted == revision) && self.lock.admits(lock)
     }
 
+    pub(crate) fn is_only_a_check(&self) -> bool {
+        matches!(self.mutation, Mutation::Record { lock: LockChange::Keep, version: None })
+    }
+
     /// Whether it takes out or renews a lease.
     pub(crate) fn is_renewal(&self) -> bool {
         matches!(self.mutation, Mutation::PutEntry { lifetime: Lifetime::Lease(_), .. })

@@ -33,6 +33,10 @@ pub(crate) struct RecordState {
 }
 
 impl RecordState {
+    pub(crate) fn has_value(&self) -> bool {
+        self.info().is_some_and(|info| info.size.is_some())
+    }
+
     /// That of the newest version.
     pub(crate) fn info(&self) -> Option<&VersionInfo> {
         self.latest.as_ref().map(|latest| &latest.info)

@@ -58,7 +58,8 @@ impl PlayersBuilder {
     /// Checks each stored record, with its defaults filled in, before it is locked. An error
     /// fails the load and leaves the record as it was.
     ///
-    /// It runs on a callback thread, and may run again for one load.
+    /// It also checks an operator's edit of a player who is online. It runs on a callback thread, and may
+    /// run again for one load.
     pub fn validate(
         mut self,
         check: impl Fn(&Document) -> Result<()> + Send + Sync + 'static,

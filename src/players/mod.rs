@@ -21,7 +21,8 @@ pub use session::{Feed, Session, SessionId, Trade, WhenLocked};
 pub use transaction::Transaction;
 
 use self::roster::Roster;
-use crate::record::UserId;
+use crate::error::Result;
+use crate::record::{AdminNote, UserId};
 use crate::store::{Store, Vault};
 
 /// The players of one data store. Clones are cheap and share their sessions and events.
@@ -76,10 +77,15 @@ impl Players {
     }
 
     /// Starts a session on any key, such as a chest or a guild bank, so that it can take part in trades.
-    /// It waits for another session to leave, names no user, and gets no purchases or gifts.
+    /// It names no user, and gets no purchases or gifts. It asks for no handover; for that, give
+    /// [`Player::of_key`] to [`join_with`](Self::join_with).
     /// The defaults, migrations and validator apply to it, so give such keys a store of their own.
     pub fn join_key(&self, key: &str) -> Session {
-        self.join_with(Player::of_key(key), WhenLocked::Wait)
+        let choice = self.roster.rules.when_locked;
+        self.join_with(
+            Player::of_key(key),
+            if choice == WhenLocked::HandOver { WhenLocked::Wait } else { choice },
+        )
     }
 
     /// Joins as one of a player's characters, which has its own record under
@@ -93,6 +99,11 @@ impl Players {
     /// Events that nobody takes are bounded: see [`EventKind::Missed`].
     pub fn events(&self) -> impl ExactSizeIterator<Item = Event> + use<> {
         self.roster.events.take().into_iter()
+    }
+
+    /// A handle whose gifts and refunds are recorded as an operator's, with `note`.
+    pub fn as_admin(&self, note: AdminNote) -> Result<Self> {
+        Ok(Self { roster: self.roster.clone(), store: self.store.as_admin(note)? })
     }
 
     /// The data store underneath, for history and for looking at offline players.

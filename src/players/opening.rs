@@ -8,7 +8,8 @@ use crate::backend::{Fetch, Version};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Address, VersionInfo};
 use crate::store::Pending;
-use crate::store::requests::Class;
+use crate::store::requests::{Class, run_callback};
+use crate::value::Document;
 use crate::value::tree::Tree;
 
 pub(super) struct Opened {
@@ -63,6 +64,13 @@ impl Roster {
         self.rules.migrations.keys().next_back().copied().unwrap_or(0)
     }
 
+    pub(super) fn validate(&self, value: &Document) -> Result<()> {
+        self.rules
+            .validator
+            .iter()
+            .try_for_each(|check| run_callback("the validator", || check(value))?)
+    }
+
     /// It runs the game's callbacks.
     pub(super) fn open(&self, address: &Address, latest: Option<Version>) -> Result<Opened> {
         let (rules, limits) = (&self.rules, self.client.limits);
@@ -97,7 +105,9 @@ impl Roster {
             0 => Origin::Stored,
             _ => Origin::Filled,
         };
-        rules.validator.iter().try_for_each(|validate| validate(&tree.document()))?;
+        if rules.validator.is_some() {
+            self.validate(&tree.document())?;
+        }
         Ok(Opened { tree, info, origin })
     }
 }

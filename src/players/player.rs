@@ -26,8 +26,18 @@ impl Player {
         Self(Arc::new((id.into(), Part::Slot(slot.into()))))
     }
 
-    pub(super) fn of_key(key: &str) -> Self {
+    /// Any key that is no user's, as [`join_key`](crate::Players::join_key) takes it.
+    pub fn of_key(key: &str) -> Self {
         Self(Arc::new((key.into(), Part::AnyKey)))
+    }
+
+    /// Whose ledger a record with this key has.
+    pub(crate) fn with_key(key: &str) -> Option<Self> {
+        let rest = key.strip_prefix("User_")?;
+        match rest.split_once('/') {
+            Some((id, rest)) => Some(Self::with_slot(id, rest.strip_prefix("Profile/")?)),
+            None => Some(rest.into()),
+        }
     }
 
     /// `false` for a session from [`join_key`](crate::Players::join_key), whose [`id`](Self::id) is its key.

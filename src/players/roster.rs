@@ -88,13 +88,17 @@ impl Roster {
 }
 
 impl Recipient for Roster {
-    fn receive(&self, about: &Address, letter: &Letter) {
-        for session in self.sessions_of(about).iter().filter(|session| !session.status().frozen) {
+    fn receive(&self, about: &Address, letter: &Letter) -> bool {
+        let sessions = self.sessions_of(about);
+        for session in sessions.iter().filter(|session| !session.status().frozen) {
             match letter {
-                Letter::Release { lock, to } => session.release(*lock, to.clone()),
+                Letter::Release { lock, to, joined } => session.release(*lock, to.clone(), *joined),
                 Letter::Look => session.catch_up(),
+                Letter::Amend(envelope, amendment) => session.amend(*envelope, amendment.clone()),
+                Letter::Answer(..) => {}
             }
         }
+        !sessions.is_empty()
     }
 }
 

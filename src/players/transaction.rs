@@ -3,10 +3,12 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Gift, Receipt};
+use super::Gift;
+use super::receipts::Parcel;
+use super::session::SessionState;
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::Address;
-use crate::store::requests::{Client, run_callback};
+use crate::store::requests::run_callback;
 use crate::value::merge::{Edited, merge_edit};
 use crate::value::tree::Tree;
 use crate::value::{Document, Path, PathTo};
@@ -23,8 +25,9 @@ pub struct Transaction<'a> {
 
 /// Where a transaction's gifts go, if it may send any.
 pub(super) struct Outbox<'a> {
-    pub(super) client: &'a Client,
-    pub(super) gifts: &'a mut Vec<Receipt>,
+    pub(super) sender: &'a SessionState,
+    pub(super) open_trades: usize,
+    pub(super) gifts: &'a mut Vec<Parcel>,
 }
 
 impl<'a> Transaction<'a> {
@@ -45,7 +48,11 @@ impl<'a> Transaction<'a> {
         body: impl FnOnce(&mut Transaction<'_>) -> Result<R, E>,
     ) -> Result<R, E> {
         let savepoint = tree.savepoint();
-        let outbox = outbox.map(|Outbox { client, gifts }| Outbox { client, gifts });
+        let outbox = outbox.map(|Outbox { sender, open_trades, gifts }| Outbox {
+            sender,
+            open_trades,
+            gifts,
+        });
         let outcome = run_callback(what, || body(&mut Transaction { tree, address, outbox }));
         let outcome = outcome.unwrap_or_else(|panic| Err(panic.about(address).into()));
         if outcome.is_err() {
@@ -113,27 +120,34 @@ impl<'a> Transaction<'a> {
         output.ok_or_else(|| Error::invalid("the edit did not run"))
     }
 
-    /// Sends `gift` to a player of the same store, in the same commit as this transaction's changes: pay
+    /// Sends `gift` in the same commit as this transaction's changes: pay
     /// and mail. Returns the id that it gets. The transaction is then saved at once, as a trade is.
     ///
     /// # Errors
-    /// `InvalidInput` in a handler or a migration, which may run again, and past 1,000 gifts.
+    /// `InvalidInput` in a handler or a migration, which may run again, past 1,000 gifts, and from a session
+    /// that is no player's unless the gift says whom it is [`among`](Gift::among). Otherwise those of a
+    /// [`trade`](crate::Players::trade).
     pub fn send_gift(&mut self, gift: Gift) -> Result<String> {
         const MAX_GIFTS: usize = 1000;
-        let refused = || {
-            Error::invalid(
-                "gifts are sent by `transact` or `trade`, on stored data with fewer than 64 unsaved trades, and at most 1,000 at once",
-            )
-        };
-        let Outbox { client, gifts } = self
-            .outbox
-            .as_mut()
-            .filter(|outbox| outbox.gifts.len() < MAX_GIFTS)
-            .ok_or_else(refused)?;
-        let receipt = gift.into_receipt(format!("gift-{}", client.host.random.id()));
-        receipt.check(&client.limits)?;
-        let id = receipt.id.clone();
-        gifts.push(receipt);
+        let refused =
+            || Error::invalid("a handler or a migration cannot send gifts, as it may run again");
+        let Outbox { sender, open_trades, gifts } = self.outbox.as_mut().ok_or_else(refused)?;
+        sender.check_can_trade(*open_trades)?;
+        if gifts.len() >= MAX_GIFTS {
+            return Err(Error::invalid(format_args!(
+                "a transaction sends at most {MAX_GIFTS} gifts"
+            )));
+        }
+        if !sender.player.is_user() && !gift.names_its_store() {
+            let message =
+                "it is no player's, so its gift must name the players' store with `among`";
+            return Err(Error::invalid(message).about(self.address));
+        }
+        let (client, store) = (&sender.roster.client, &sender.roster.store);
+        let parcel = gift.wrap(format!("gift-{}", client.host.random.id()), store);
+        parcel.receipt.check(&client.limits)?;
+        let id = parcel.receipt.id.clone();
+        gifts.push(parcel);
         Ok(id)
     }
 

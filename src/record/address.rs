@@ -74,6 +74,11 @@ impl Address {
         Self::from_text("")
     }
 
+    /// Sorts after the reserved stores, and before every other.
+    pub(crate) fn after_reserved() -> Self {
+        Self::from_text("\u{2}")
+    }
+
     pub(crate) fn from_text(text: &str) -> Self {
         Self(ShortText::concat(&[text]))
     }

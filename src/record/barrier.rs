@@ -5,11 +5,10 @@
 
 use std::fmt;
 
-use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Address, Job, KeySet, Reserved, Selection};
+use super::{Address, Job, KeySet, Reserved, Retention, Selection};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Time;
 
@@ -30,14 +29,27 @@ pub(crate) struct Barrier {
 /// It has all that is needed to finish the job after a crash.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Reason {
-    /// A rollback or a restore of `root`. The barrier's other keys are its partners.
-    Rewind { root: Selection, moment: Time, job: Job },
-    /// A store's deletion, with the retention policy that it had.
-    Deletion { store: String, job: Job, retention: Option<Bytes> },
+    /// Work on `root`. The barrier's other keys are partners of those. `job` is there from its first write on.
+    Job { root: Selection, work: Work, job: Option<Job> },
     /// Its own commits pass every other barrier.
     Erasure,
     /// An erasure that ended at this time. It refuses only data from requests made before then.
     Erased(Time),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Work {
+    /// A rollback or a restore to this moment.
+    Rewind(Time),
+    Removal,
+    /// Of a store, which had this policy.
+    Deletion(Retention),
+}
+
+impl Work {
+    pub(crate) fn is_deletion(&self) -> bool {
+        matches!(self, Self::Deletion(_))
+    }
 }
 
 /// Where a commit comes from.
@@ -119,8 +131,16 @@ impl Barrier {
         self.until.is_none_or(|until| now < until)
     }
 
+    pub(crate) fn job(&self) -> Option<Job> {
+        if let Reason::Job { job, .. } = self.reason { job } else { None }
+    }
+
+    pub(crate) fn is_deletion(&self) -> bool {
+        matches!(&self.reason, Reason::Job { work, .. } if work.is_deletion())
+    }
+
     pub(crate) fn refusal(&self) -> Error {
-        let is_gone = matches!(self.reason, Reason::Deletion { .. } | Reason::Erased(_));
+        let is_gone = self.is_deletion() || matches!(self.reason, Reason::Erased(_));
         Error::new(if is_gone { ErrorKind::NotFound } else { ErrorKind::Barred }, self)
     }
 }
@@ -128,22 +148,24 @@ impl Barrier {
 impl fmt::Display for Barrier {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const OR_INTERRUPTED: &str = "is under way; if it was interrupted, run it again";
-        match (&self.reason, self.until) {
-            (Reason::Rewind { root: root @ Selection::Key(_), moment, .. }, _) => {
-                write!(f, "a restore of {root} to {moment} {OR_INTERRUPTED}")
+        let (root, work) = match &self.reason {
+            Reason::Job { root, work, .. } => (root, work),
+            Reason::Erasure => return write!(f, "an erasure {OR_INTERRUPTED}"),
+            Reason::Erased(time) => {
+                return write!(f, "the request is older than the erasure of {time}");
             }
-            (Reason::Rewind { root, moment, .. }, _) => {
-                write!(f, "a rollback of {root} to {moment} {OR_INTERRUPTED}")
+        };
+        match (work, self.until) {
+            (Work::Rewind(moment), _) => {
+                let kind = if matches!(root, Selection::Key(_)) { "restore" } else { "rollback" };
+                write!(f, "a {kind} of {root} to {moment} {OR_INTERRUPTED}")
             }
-            (Reason::Deletion { store, .. }, Some(until)) => {
-                write!(f, "store {store:?} is deleted, and can be undeleted until {until}")
+            (Work::Removal, _) => write!(f, "a removal of {root} {OR_INTERRUPTED}"),
+            (Work::Deletion(_), None) => {
+                write!(f, "a deletion or undeletion of {root} {OR_INTERRUPTED}")
             }
-            (Reason::Deletion { store, .. }, None) => {
-                write!(f, "a deletion or undeletion of store {store:?} {OR_INTERRUPTED}")
-            }
-            (Reason::Erasure, _) => write!(f, "an erasure {OR_INTERRUPTED}"),
-            (Reason::Erased(time), _) => {
-                write!(f, "the request is older than the erasure of {time}")
+            (Work::Deletion(_), Some(until)) => {
+                write!(f, "{root} is deleted, and can be undeleted until {until}")
             }
         }
     }

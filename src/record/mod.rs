@@ -17,7 +17,7 @@ mod version;
 pub use address::GLOBAL_SCOPE;
 pub(crate) use address::{Address, Reserved};
 pub(crate) use ageing::Ageing;
-pub(crate) use barrier::{Barrier, Barriers, Intrusion, Origin, Reason, superseded};
+pub(crate) use barrier::{Barrier, Barriers, Intrusion, Origin, Reason, Work, superseded};
 pub use cause::{Cause, Causes};
 pub(crate) use key_set::{KeySet, Selection};
 pub(crate) use lock::{LeaseId, Lock, LockChange, LockCondition, LockId};

@@ -27,6 +27,15 @@ impl LedgerPosition {
         self.through = self.through.max(number);
     }
 
+    /// The entries that this has and `earlier` lacks.
+    pub(crate) fn beyond(&self, earlier: &Self) -> impl Iterator<Item = u64> {
+        earlier.missing(self.through).filter(|number| self.contains(*number))
+    }
+
+    pub(crate) fn remove(&mut self, number: u64) {
+        self.except.extend((number <= self.through).then_some(number));
+    }
+
     /// The entries that are still to be delivered, if the ledger ends at `last`.
     pub(crate) fn missing(&self, last: u64) -> impl Iterator<Item = u64> {
         self.except.iter().copied().chain(self.through + 1..=last)

@@ -87,6 +87,11 @@ impl Retention {
         self
     }
 
+    /// `None` if it keeps versions for `time` already.
+    pub(crate) fn lengthened_to(&self, time: Duration) -> Option<Self> {
+        self.keep_for.filter(|own| *own < time).map(|_| self.clone().keep_for(time))
+    }
+
     /// The plain entry that holds the policy of `store`.
     pub(crate) fn address(store: &str) -> Address {
         Reserved::Retention.address(store)

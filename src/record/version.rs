@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{Address, Causes, Job, LedgerPosition, Traded, UserId};
+use crate::error::Result;
 use crate::host::Time;
-use crate::value::Document;
+use crate::value::{Document, Limits};
 
 /// Picks one version of a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +27,13 @@ pub struct AdminNote {
     pub actor: String,
     /// Their explanation, if they gave one.
     pub reason: Option<String>,
+}
+
+impl AdminNote {
+    pub(crate) fn check(&self, limits: &Limits) -> Result<()> {
+        limits.check_name("the actor", &self.actor)?;
+        limits.check_metadata("the reason", self.reason.as_ref().map_or(0, String::len))
+    }
 }
 
 /// Everything about a version but its value.

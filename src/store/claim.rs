@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use uuid::Uuid;
+
 use super::access::Access;
 use super::locks::{Acquired, acquire, release_soon};
 use super::requests::{Class, Client, Ticket};
 use super::{Entry, LockOptions, Store};
 use crate::backend::Write;
 use crate::error::Result;
-use crate::record::{Address, Cause, LockChange, LockId};
+use crate::record::{Address, Cause, LockChange, LockId, Traded};
 
 /// Dropping it unlocks, unless its write has.
 pub(crate) struct Claim {
@@ -45,8 +47,12 @@ impl Claim {
     }
 
     /// Writes what was set on `entry`, if anything, and unlocks. `linked` are the commit's other keys.
-    pub(crate) fn write(&self, entry: Entry, linked: &[Address]) -> Write {
-        self.access().write(&self.address, None, entry.into_version(linked).map(Arc::new))
+    pub(crate) fn write(&self, entry: Entry, trade: Uuid, linked: &[Address]) -> Write {
+        let version = entry.into_version(linked).map(|mut version| {
+            version.annotations.trade = Some(Traded { id: trade, gifts: Vec::new() }.into());
+            version.into()
+        });
+        self.access().write(&self.address, None, version)
     }
 
     pub(crate) fn note_written(mut self) {

@@ -81,9 +81,7 @@ impl Store {
 
     /// A handle whose writes are recorded as an operator's, with `note`.
     pub fn as_admin(&self, note: AdminNote) -> Result<Self> {
-        let limits = &self.client().limits;
-        limits.check_name("the actor", &note.actor)?;
-        limits.check_metadata("the reason", note.reason.as_ref().map_or(0, String::len))?;
+        note.check(&self.client().limits)?;
         Ok(Self { admin: Some(Arc::new(note)), ..self.clone() })
     }
 
@@ -202,6 +200,10 @@ impl Store {
         }
     }
 
+    pub(crate) fn note(&self) -> Option<&AdminNote> {
+        self.admin.as_deref()
+    }
+
     pub(crate) fn client(&self) -> &Arc<Client> {
         &self.vault.client
     }
@@ -255,7 +257,7 @@ impl std::fmt::Debug for Store {
     }
 }
 
-pub(super) async fn read_version(
+pub(crate) async fn read_version(
     storage: &Storage,
     address: &Address,
     at: At,

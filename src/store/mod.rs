@@ -11,13 +11,14 @@ pub(crate) mod locks;
 mod paging;
 mod plain;
 pub(crate) mod requests;
-mod restore;
+pub(crate) mod restore;
 mod retention;
 mod shards;
 mod transform;
 mod vault;
 
 pub(crate) use claim::Claim;
+pub(crate) use data_store::read_version;
 pub use data_store::{Record, Store};
 pub use draft::Draft;
 pub use entry::Entry;

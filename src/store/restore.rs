@@ -1,35 +1,44 @@
 //! Brings an earlier value back, as a new version.
 
+use std::collections::BTreeSet;
+
 use super::access::Access;
 use super::data_store::read_version;
-use super::requests::{Class, Pending, Storage};
+use super::requests::{Class, Conflicts, Pending, Storage};
 use super::transform::{Transformed, run_one};
 use super::{Entry, Store};
-use crate::backend::{Content, NewVersion, Version};
+use crate::backend::{Content, Fetch, HistoryRange, NewVersion, Order, Version};
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::{Address, Annotations, At, Cause};
+use crate::record::{Address, Annotations, At, Cause, Revision, VersionInfo};
+use crate::value::Document;
 
 impl Store {
     /// Writes the version at `at` again, with its metadata and user ids, and returns the new
     /// version's number. Nothing is erased, so a restore can itself be undone.
     ///
-    /// For a player, the purchases made since then are delivered again at the next load.
+    /// For a player, the purchases made since then are delivered again at the next load. For one who is
+    /// online or has traded since, see [`admin::Rewind`](crate::admin::Rewind).
     ///
     /// # Errors
-    /// `NotFound` if the key has no such version, and `SessionLocked` while it is in use.
+    /// `NotFound` if the key has no such version, `SessionLocked` while it is in use, and `CutsATrade` if it
+    /// has been changed together with another key since.
     pub fn restore(&self, key: &str, at: At) -> Pending<u64> {
         let stamp = self.stamp(Cause::Restore);
         self.on_key(key, move |turn, address| async move {
-            let Version { info, value } = find(&turn, &address, at).await?;
-            let annotations = Annotations {
-                metadata: Some(info.metadata),
-                user_ids: Some(info.user_ids),
-                schema: Some(info.schema),
-                ledger: Some(info.ledger),
-                ..stamp
-            };
-            let content = value.map_or(Content::Tombstone, Content::Full);
-            Access::Plain.put(&turn, &address, NewVersion { content, annotations }.into()).await
+            let mut conflicts = Conflicts::default();
+            loop {
+                let (earlier, seen) = find_unless_traded(&turn, &address, at).await?;
+                let version = as_new_version(earlier, stamp.clone());
+                let write = Access::Plain.write(&address, Some(seen), Some(version.into()));
+                match turn
+                    .commit(vec![write])
+                    .await?
+                    .and_then(|applied| applied.versions.first().copied())
+                {
+                    Some(number) => return Ok(number),
+                    None => conflicts.count()?,
+                }
+            }
         })
     }
 
@@ -52,12 +61,18 @@ impl Store {
             [target.address.clone()].into(),
             Class::Normal,
             move |turn| async move {
-                let earlier = find(&turn, &target.address, at)
+                let (earlier, _) = find_unless_traded(&turn, &target.address, at)
                     .await
                     .map_err(|error| turn.name_keys(error))?;
                 let graft = move |entry: &mut Entry| {
-                    let grafted = graft(entry, &earlier, path.as_str())
-                        .map_err(|error| entry.named(error))?;
+                    let current = entry
+                        .info()
+                        .zip(entry.document())
+                        .ok_or_else(|| not_found("the key is removed; restore it whole"));
+                    let grafted = current.and_then(|(info, value)| {
+                        graft(value, info.schema(), &earlier, path.as_str())
+                    });
+                    let grafted = grafted.map_err(|error| entry.named(error))?;
                     entry.set_document(grafted)
                 };
                 let Transformed { version, .. } = run_one(&turn, target, graft).await?;
@@ -71,25 +86,120 @@ fn not_found(message: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::NotFound, message)
 }
 
-async fn find(storage: &Storage, address: &Address, at: At) -> Result<Version> {
+pub(crate) async fn find(storage: &Storage, address: &Address, at: At) -> Result<Version> {
     read_version(storage, address, at).await?.ok_or_else(|| match at {
         At::Time(time) => not_found(format_args!("the key did not exist at {time}")),
         _ => not_found("the key does not exist"),
     })
 }
 
-/// The entry's value with the part at `path` as `earlier` had it.
-fn graft(entry: &Entry, earlier: &Version, path: &str) -> Result<crate::value::Document> {
+/// With the key's revision.
+async fn find_unless_traded(
+    storage: &Storage,
+    address: &Address,
+    at: At,
+) -> Result<(Version, Revision)> {
+    let earlier = find(storage, address, at).await?;
+    let state = Access::Plain.read(storage, address, Fetch::InfoOnly).await?;
+    if let Some(latest) = state.info() {
+        check_cuts_no_trade(storage, address, latest, earlier.info.number).await?;
+    }
+    Ok((earlier, state.revision))
+}
+
+/// With its metadata, user ids, schema number and ledger position.
+pub(crate) fn as_new_version(Version { info, value }: Version, stamp: Annotations) -> NewVersion {
+    let annotations = Annotations {
+        metadata: Some(info.metadata),
+        user_ids: Some(info.user_ids),
+        schema: Some(info.schema),
+        ledger: Some(info.ledger),
+        ..stamp
+    };
+    NewVersion { content: value.map_or(Content::Tombstone, Content::Full), annotations }
+}
+
+/// Visits the versions from `latest` back, for as long as they are `later`. Returns the first that is not.
+pub(crate) async fn walk_back(
+    storage: &Storage,
+    address: &Address,
+    latest: &VersionInfo,
+    is_later: impl Fn(&VersionInfo) -> bool,
+    mut visit: impl FnMut(&VersionInfo),
+) -> Result<Option<VersionInfo>> {
+    // Most keys have few versions to go back across.
+    let (mut page, mut limit) = (vec![latest.clone()], 2);
+    while let Some(oldest) = page.last().map(|oldest| oldest.number) {
+        for info in page {
+            if !is_later(&info) {
+                return Ok(Some(info));
+            }
+            visit(&info);
+        }
+        if oldest == 1 {
+            break;
+        }
+        let range = HistoryRange {
+            times: HistoryRange::ALL_TIMES,
+            order: Order::NewestFirst,
+            after: Some(oldest),
+            limit,
+        };
+        page = storage.query(|backend| backend.history(address, &range)).await?;
+        limit = (limit * 8).min(1024);
+    }
+    Ok(None)
+}
+
+/// Fails if a version after `number` has partners.
+pub(crate) async fn check_cuts_no_trade(
+    storage: &Storage,
+    address: &Address,
+    latest: &VersionInfo,
+    number: u64,
+) -> Result<()> {
+    let (mut partners, mut gift) = (BTreeSet::new(), None);
+    let visit = |info: &VersionInfo| {
+        partners.extend(info.linked.iter().filter(|key| key.reserved_store().is_none()).cloned());
+        gift = info.gifts().first().cloned().or(gift.take());
+    };
+    walk_back(storage, address, latest, |info| info.number > number, visit).await?;
+    match gift {
+        _ if !partners.is_empty() => Err(cuts_a_trade(&Vec::from_iter(partners))),
+        Some(id) => {
+            let message = format_args!(
+                "it has paid for the gift {id:?} since, so going back alone would duplicate that"
+            );
+            Err(Error::new(ErrorKind::CutsATrade, message))
+        }
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn cuts_a_trade(partners: &[Address]) -> Error {
+    const NAMED: usize = 20;
+    let mut names: Vec<_> = partners.iter().take(NAMED).map(ToString::to_string).collect();
+    names.extend((partners.len() > NAMED).then(|| format!("and {} more", partners.len() - NAMED)));
+    let message = format_args!(
+        "going back would undo one side of a trade, and duplicate items. The partners are: {}",
+        names.join("; ")
+    );
+    Error::new(ErrorKind::CutsATrade, message)
+}
+
+/// `current`, which has the number `schema`, with the part at `path` as `earlier` had it.
+pub(crate) fn graft(
+    current: &Document,
+    schema: u32,
+    earlier: &Version,
+    path: &str,
+) -> Result<Document> {
     let number = earlier.info.number;
     let old = earlier
         .value
         .as_ref()
         .ok_or_else(|| not_found(format_args!("version {number} is a removal")))?;
-    let (info, current) = entry
-        .info()
-        .zip(entry.document())
-        .ok_or_else(|| not_found("the key is removed; restore it whole"))?;
-    if info.schema() != earlier.info.schema {
+    if schema != earlier.info.schema {
         let message = format_args!(
             "version {number} has another schema number, so {path:?} may mean something else there"
         );

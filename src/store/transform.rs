@@ -6,9 +6,9 @@ use serde::de::DeserializeOwned;
 use super::access::Access;
 use super::requests::{Class, Conflicts, Keys, Pending, Turn};
 use super::{Entry, Store, Vault};
-use crate::backend::{Fetch, Mutation, Write};
+use crate::backend::{Fetch, Write};
 use crate::error::{Error, Result};
-use crate::record::{Address, Annotations, Cause, LockChange};
+use crate::record::{Address, Annotations, Cause};
 
 /// Each version of a transform names all the others, so its size grows with the square of this.
 const MAX_KEYS: usize = 256;
@@ -275,13 +275,7 @@ where
 
         // One read is a snapshot by itself. Several are checked even if nothing is written, as
         // the callback may have decided on a state that never was.
-        if matches!(
-            writes[..],
-            [] | [Write {
-                mutation: Mutation::Record { lock: LockChange::Keep, version: None },
-                ..
-            }]
-        ) {
+        if writes.len() <= 1 && writes.iter().all(Write::is_only_a_check) {
             return Ok(Transformed { output: outcome?, version: None });
         }
         match turn.commit(writes).await.map_err(named)? {

@@ -113,6 +113,25 @@ impl Document {
         Ok(tree.document())
     }
 
+    /// As [`diff`](Self::diff), but as one change of the whole if applying that would be slow.
+    #[cfg(feature = "server")]
+    pub(crate) fn diff_within_reason(&self, newer: &Self) -> Patch {
+        // Each removal moves its siblings up, so very many would take quadratic time.
+        const MOST_MOVES: usize = 256;
+        let patch = self.diff(newer);
+        let moves =
+            patch.changes().iter().filter(|change| change.old.is_none() || change.new.is_none());
+        if moves.count() <= MOST_MOVES {
+            return patch;
+        }
+        vec![super::Change {
+            path: Path::root(),
+            old: Some(self.clone()),
+            new: Some(newer.clone()),
+        }]
+        .into()
+    }
+
     /// Wraps bytes that were checked before: read from storage, or cut from a document.
     pub(crate) fn trusted(bytes: Bytes) -> Self {
         Self { bytes, depth: None }

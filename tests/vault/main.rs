@@ -5,6 +5,7 @@
 
 #![cfg(feature = "server")]
 
+mod admin;
 mod locks;
 mod plain;
 mod players;

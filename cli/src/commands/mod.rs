@@ -1,21 +1,30 @@
 //! One file for each command.
 
 mod backup;
+mod batch;
 mod compact;
+mod completions;
 mod copy;
+mod delete_store;
 mod diff;
 mod export;
 mod get;
+mod gift;
 mod history;
 mod import;
 mod keys;
+mod locks;
 mod pin;
+mod receipts;
+mod refund;
 mod remove;
 mod restore;
+mod rollback;
 mod salvage;
 mod serve;
 mod set;
 mod stores;
+mod trades;
 mod verify;
 
 use crate::context::Context;
@@ -33,7 +42,7 @@ pub enum Command {
     Get(get::Get),
     /// Write a value, and print its version
     Set(set::Set),
-    /// Remove a key; its history stays
+    /// Remove a key, or all with a prefix; their history stays
     Remove(remove::Remove),
     /// List a key's versions, newest first
     History(history::History),
@@ -41,6 +50,26 @@ pub enum Command {
     Diff(diff::Diff),
     /// Write an earlier value as a new version
     Restore(restore::Restore),
+    /// Take a store, a prefix or the whole vault back to one moment
+    Rollback(rollback::Rollback),
+    /// Change many keys with a jq filter, each once
+    Batch(batch::Batch),
+    /// Remove all of a store's keys, with 30 days to change your mind
+    DeleteStore(delete_store::DeleteStore),
+    /// Bring a deleted store back
+    UndeleteStore(delete_store::UndeleteStore),
+    /// List purchases, gifts and refunds, oldest first
+    Receipts(receipts::Receipts),
+    /// Send a product to a player, and print the gift's id
+    Gift(gift::Gift),
+    /// Revoke a purchase or a gift
+    Refund(refund::Refund),
+    /// List a key's trades, newest first
+    Trades(trades::Trades),
+    /// List the keys in use, and the jobs that keep keys closed
+    Locks(locks::Locks),
+    /// Ask a key's holder to save and let go, and take the lock after five seconds
+    Unlock(locks::Unlock),
     /// Keep a version for good, whatever the retention
     Pin(pin::Pin),
     /// Leave a pinned version to retention again
@@ -64,6 +93,8 @@ pub enum Command {
     /// It creates the vault if there is none. If another process owns the directory, it takes over
     /// when that one stops. A vault in PostgreSQL has no owner, so there it only runs retention.
     Serve,
+    /// Print the script that completes commands in a shell
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -81,6 +112,17 @@ impl Command {
             Self::History(command) => command.run(context),
             Self::Diff(command) => command.run(context),
             Self::Restore(command) => command.run(context),
+            Self::Rollback(command) => command.run(context),
+            Self::Batch(command) => command.run(context),
+            Self::DeleteStore(command) => command.run(context),
+            Self::UndeleteStore(command) => command.run(context),
+            Self::Receipts(command) => command.run(context),
+            Self::Gift(command) => command.run(context),
+            Self::Refund(command) => command.run(context),
+            Self::Trades(command) => command.run(context),
+            Self::Locks(command) => command.run(context),
+            Self::Unlock(command) => command.run(context),
+            Self::Completions(command) => command.run(context),
             Self::Pin(command) => command.pin(context),
             Self::Unpin(command) => command.unpin(context),
             Self::Import(command) => command.run(context),

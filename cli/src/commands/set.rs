@@ -3,7 +3,7 @@ use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
-use playervault::admin::read_value;
+use playervault::admin::{edit, read_value};
 use playervault::{Document, Draft, Limits, Vault};
 
 use crate::args::{KeyArgs, WriteArgs};
@@ -15,7 +15,7 @@ pub struct Set {
     target: KeyArgs,
     /// A file with one JSON value, or - for standard input
     file: PathBuf,
-    /// Replace only this part of an existing value, such as inventory/3/count
+    /// Replace only this part of an existing value, such as inventory/3/count; a player who is online stays
     #[arg(long, value_name = "P")]
     path: Option<String>,
     #[command(flatten)]
@@ -57,11 +57,6 @@ impl Set {
     /// It makes no key, so that a mistyped one does not become a record with a single field.
     fn set_part(&self, context: &mut Context, path: String, part: Document) -> Result<u64> {
         let store = self.write.signed(&self.target.store.existing(context)?)?;
-        let change = store.transform(&self.target.key, move |entry| match entry.document() {
-            Some(value) => entry.set_document(value.with(&path, &part)?),
-            None => Ok(()),
-        });
-        let missing = || self.target.not_found("the key holds no value; set it whole first");
-        change.wait()?.version.ok_or_else(missing)
+        Ok(edit(&store, &self.target.key, |edit| edit.set(&path, &part))?)
     }
 }

@@ -18,6 +18,7 @@ impl Game {
         let players = Players::builder(&vault, "Players")
             .defaults(json!({"coins": 0}))
             .product("coins_100", |tx, _| tx.update(COINS, |coins| coins + 100))
+            .refund("coins_100", |tx, _| tx.update(COINS, |coins| coins - 100))
             .build()
             .unwrap();
         Self { vault, players }
@@ -32,6 +33,15 @@ impl Game {
     /// Player 1 buys 100 coins.
     pub fn buy(&self, order: &str) {
         self.players.process_receipt(Receipt::new(order, 1, "coins_100")).wait().unwrap();
+    }
+
+    /// Moves coins, and returns once that is saved.
+    pub fn pay(&self, from: &Session, to: &Session, amount: u64) {
+        let trade = self.players.trade([from, to], |[from, to]| {
+            from.update(COINS, |coins| coins - amount)?;
+            to.update(COINS, |coins| coins + amount)
+        });
+        trade.unwrap().wait().unwrap();
     }
 
     pub fn stop(self) {

@@ -28,14 +28,11 @@ fn every_command_works_beside_a_game(tool: &Sandbox) {
     let record = r#"{"key":"User_1","value":{}}"#;
     for (line, input) in [
         ("set Players User_1 -", "{}"),
-        ("set Players User_1 - --path coins", "1"),
         ("remove Players User_1", ""),
-        (&format!("restore Players User_1 --version {first}"), ""),
-        (&format!("restore Players User_1 --version {first} --path coins"), ""),
         ("import Players - --overwrite --yes", record),
     ] {
         let err = tool.run(1, line, input).err;
-        let parts = ["User_1", "locked by a session of \"eu-1\"", "when the player has left"];
+        let parts = ["User_1", "locked by a session of \"eu-1\"", "`set --path`"];
         assert!(parts.iter().all(|part| err.contains(part)), "{line}: {err}");
     }
 

@@ -1,6 +1,6 @@
 use std::fs;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use assert_cmd::assert::Assert;
 use playervault::Vault;
@@ -82,6 +82,22 @@ impl Sandbox {
         out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
+    /// A moment after all that has been written.
+    pub fn now(&self) -> String {
+        jiff::Timestamp::now().to_string()
+    }
+
+    /// Kills a command as soon as `has_begun` says so.
+    pub fn kill(&self, line: &str, mut has_begun: impl FnMut() -> bool) {
+        let mut child =
+            self.command(line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        while !has_begun() {
+            assert!(child.try_wait().unwrap().is_none(), "`{line}` ended by itself");
+        }
+        child.kill().unwrap();
+        assert!(!child.wait().unwrap().success(), "`{line}` was not killed in time");
+    }
+
     #[track_caller]
     pub fn set(&self, target: &str, json: &str) -> String {
         self.run(0, &format!("set {target} -"), json).out
@@ -93,6 +109,18 @@ impl Sandbox {
         assert!(err.contains(cause), "`{line}` should say {cause:?}, but said {err:?}");
         assert_eq!(out, "");
     }
+}
+
+/// The arguments of the command that a run has given as its undo.
+#[track_caller]
+pub fn undo(printed: &Printed) -> &str {
+    let line = printed.err.lines().find(|line| line.starts_with("To undo")).expect("no undo");
+    line.split_once(": playervault ").unwrap().1
+}
+
+/// Lines for `import`, of the keys `User_1` and so on.
+pub fn records(count: u64, value: &Value) -> String {
+    (1..=count).map(|id| format!("{{\"key\":\"User_{id}\",\"value\":{value}}}\n")).collect()
 }
 
 /// One field of each object.

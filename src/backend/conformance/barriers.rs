@@ -10,8 +10,8 @@ use super::driver::{Driver, key, set, write};
 use crate::backend::{Commit, Fetch, Verdict, Write};
 use crate::error::ErrorKind;
 use crate::record::{
-    Address, Barrier, Barriers, Job, KeySet, LeaseId, Lock, LockChange, LockCondition, LockId,
-    Origin, Reason, Selection,
+    Address, Barrier, Barriers, KeySet, LeaseId, Lock, LockChange, LockCondition, LockId, Origin,
+    Reason, Selection, Work,
 };
 
 const ID: Uuid = Uuid::from_u128(1);
@@ -24,10 +24,7 @@ fn raise(keys: KeySet, reason: Reason) -> Write {
 
 fn rewind(vault: &Driver, prefix: Address) -> Write {
     let (root, now) = (Selection::Prefix(prefix), vault.clock.now());
-    raise(
-        root.clone().into(),
-        Reason::Rewind { root, moment: now, job: Job { id: ID, began: now } },
-    )
+    raise(root.clone().into(), Reason::Job { root, work: Work::Rewind(now), job: None })
 }
 
 fn lock(name: &str) -> Write {

@@ -67,7 +67,7 @@ impl Fault {
         Self::new(Effect::Hold, requests)
     }
 
-    /// Only requests that touch this key, in any store.
+    /// Only requests that read or change this key, in any store.
     pub fn on_key(self, key: impl Into<String>) -> Self {
         Self { key: Some(key.into()), ..self }
     }
@@ -90,7 +90,9 @@ impl Request<'_> {
         match self {
             Request::Read(address) => test(address),
             Request::Scan => false,
-            Request::Commit(commit) => commit.writes.iter().any(|write| test(&write.address)),
+            Request::Commit(commit) => {
+                commit.writes.iter().any(|write| !write.is_only_a_check() && test(&write.address))
+            }
         }
     }
 

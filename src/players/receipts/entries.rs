@@ -19,7 +19,7 @@ use crate::backend::{Lifetime, Mutation, PlainEntry, Write};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Time;
 use crate::players::Player;
-use crate::record::{Address, Reserved, Revision, UserId};
+use crate::record::{Address, AdminNote, Reserved, Revision, UserId};
 use crate::value::Document;
 
 /// The stored form, as MessagePack with named fields.
@@ -34,6 +34,7 @@ pub(super) struct Stored {
     source: Option<String>,
     payload: Option<Bytes>,
     kind: ReceiptKind,
+    admin: Option<AdminNote>,
     pub(super) effect: Effect,
 }
 
@@ -79,6 +80,7 @@ impl Stored {
     ) -> Self {
         Self {
             kind: receipt.kind,
+            admin: receipt.admin.clone(),
             effect,
             store: store.clone(),
             user: player.id().clone(),
@@ -107,7 +109,7 @@ impl Stored {
 
     pub(super) fn into_receipt(self, key: &str) -> Receipt {
         let id = key.strip_suffix(REFUND_SUFFIX).unwrap_or(key);
-        let Self { kind, user, slot, product, quantity, source, payload, .. } = self;
+        let Self { kind, user, slot, product, quantity, source, payload, admin, .. } = self;
         let (player, payload) = (player_of(user, slot.as_deref()), payload.map(Document::trusted));
         Receipt {
             id: id.to_owned(),
@@ -117,6 +119,7 @@ impl Stored {
             quantity,
             source,
             payload,
+            admin,
         }
     }
 

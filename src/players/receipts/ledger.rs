@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::entries::{
     Place, Stored, UNKNOWN_PRODUCT, damaged, decode, end_address, numbered_address, put,
 };
-use super::{Appends, Receipt};
+use super::{Appends, REFUND_SUFFIX, Receipt};
 use crate::backend::{Fetch, PlainEntry};
 use crate::error::{Error, Result};
 use crate::host::Time;
@@ -85,7 +85,13 @@ impl Recorded {
 
     /// Whether the player's last save has dealt with it.
     pub(super) async fn is_delivered(&self, storage: &Storage) -> Result<bool> {
-        Ok(saved_position(storage, &self.address()).await?.contains(self.number))
+        let state = storage.read(&self.address(), Fetch::InfoOnly).await?;
+        Ok(state.info().is_some_and(|info| info.ledger.contains(self.number)))
+    }
+
+    pub(crate) async fn is_refunded(&self, storage: &Storage) -> Result<bool> {
+        let refund = [&self.receipt.id, REFUND_SUFFIX].concat();
+        Ok(self.effect != Effect::Grant || find(storage, &refund).await?.is_some())
     }
 
     /// The record that the goods go to.
@@ -136,7 +142,7 @@ pub(super) async fn record(storage: &Storage, store: &str, receipt: &Receipt) ->
         let append = async |effect, replaces| {
             let mut appends = Appends::default();
             let place = appends.add(storage, store, receipt, effect, replaces).await?;
-            Ok::<_, Error>((place, effect, appends.into_writes()?))
+            Ok::<_, Error>((place, effect, appends.beside(Vec::new(), &storage.client)?))
         };
         let (place, effect, writes) = match look_up(storage, &receipt.id).await? {
             Found::Nothing => append(Effect::Grant, Revision::ABSENT).await?,
@@ -162,7 +168,7 @@ pub(super) async fn record(storage: &Storage, store: &str, receipt: &Receipt) ->
 }
 
 /// The player's entries that `position` lacks, oldest first.
-pub(in crate::players) async fn undelivered(
+pub(crate) async fn undelivered(
     storage: &Storage,
     store: &str,
     player: &Player,
@@ -189,14 +195,4 @@ pub(super) async fn in_order<T, Read: Future<Output = Result<T>>>(
 ) -> Result<Vec<T>> {
     const AT_ONCE: usize = 128;
     stream::iter(reads).buffered(AT_ONCE).try_collect().await
-}
-
-/// The ledger position of the last save of the record at `address`.
-pub(super) async fn saved_position(storage: &Storage, address: &Address) -> Result<LedgerPosition> {
-    Ok(storage
-        .read(address, Fetch::InfoOnly)
-        .await?
-        .latest
-        .map(|latest| latest.info.ledger)
-        .unwrap_or_default())
 }

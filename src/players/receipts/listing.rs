@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use super::Purchase;
 use super::entries::{dated_address, dated_prefix, player_key, user_key};
-use super::ledger::{self, Effect, Recorded};
-use super::{Purchase, Receipt, ReceiptKind};
+use super::ledger::{self, Recorded};
 use crate::backend::Scan;
 use crate::error::Result;
 use crate::host::Time;
@@ -71,7 +71,6 @@ fn list(client: &Arc<Client>, scan: Result<Scan>, paging: Paging) -> Pending<Pag
 
 async fn describe(storage: &Storage, entry: Recorded) -> Result<Purchase> {
     let granted = entry.is_delivered(storage).await?;
-    let refund = Receipt { kind: ReceiptKind::Refund, ..entry.receipt.clone() }.ledger_key();
-    let refunded = entry.effect != Effect::Grant || ledger::find(storage, &refund).await?.is_some();
+    let refunded = entry.is_refunded(storage).await?;
     Ok(Purchase { receipt: entry.receipt, recorded: entry.time, granted, refunded })
 }

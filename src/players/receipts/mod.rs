@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 pub(super) use append::Appends;
 pub use gift::Gift;
+pub(super) use gift::Parcel;
 pub(crate) use receipt::REFUND_SUFFIX;
 pub use receipt::{Granted, NotProcessedYet, Purchase, Receipt, ReceiptKind};
 pub use refund::Refunded;
@@ -24,7 +25,7 @@ use super::{Player, Players};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Address, GLOBAL_SCOPE};
 use crate::store::Pending;
-use crate::store::locks::alert_holder;
+use crate::store::locks::Letter;
 use crate::store::requests::{Class, Client, Storage, Ticket};
 
 impl Players {
@@ -37,7 +38,7 @@ impl Players {
     /// [`NotProcessedYet`] says why, and whether the receipt will be delivered without more ado.
     pub fn process_receipt(&self, receipt: Receipt) -> Pending<Granted, NotProcessedYet> {
         let roster = self.roster.clone();
-        let ticket = match self.queue_for(&receipt) {
+        let ticket = match self.queue_for(&roster.store, &receipt) {
             Ok(ticket) => ticket,
             Err(error) => return Pending::failed(error),
         };
@@ -48,33 +49,32 @@ impl Players {
             drop(turn);
 
             let Err(reason) = deliver(&roster, &entry).await else { return Ok(Granted) };
-            // An earlier session, or another server's, may have delivered it.
+            // Another session may have delivered it, and a refund leaves nothing to deliver.
             let storage = Storage::new(roster.client.clone(), Class::Normal);
-            if entry.is_delivered(&storage).await == Ok(true) {
+            if entry.is_delivered(&storage).await == Ok(true)
+                || entry.is_refunded(&storage).await == Ok(true)
+            {
                 return Ok(Granted);
             }
             if reason.kind() == ErrorKind::NotLoaded {
-                alert(&roster.client, &roster.store, &entry.receipt.player).await;
+                alert(&roster.client, &roster.store, &entry.receipt.player);
             }
             Err(NotProcessedYet { reason: named(reason), recorded: true })
         })
     }
 
     /// Checks `receipt`, and takes a place among those for its player.
-    fn queue_for(&self, receipt: &Receipt) -> Result<Ticket> {
-        let Roster { client, store, .. } = &*self.roster;
+    fn queue_for(&self, store: &str, receipt: &Receipt) -> Result<Ticket> {
+        let client = &self.roster.client;
         receipt.check(&client.limits)?;
         Ticket::take(client, [entries::end_address(store, &receipt.player)].into(), Class::Normal)
     }
 }
 
-/// Has the player's session, on whichever server, deliver what has just been recorded. A session that
-/// takes its lock after this look finds it when it loads.
-pub(super) async fn alert(client: &Arc<Client>, store: &str, player: &Player) {
-    let address = Address::new(store, GLOBAL_SCOPE, &player.key());
-    if let Err(error) = alert_holder(&Storage::new(client.clone(), Class::Normal), &address).await {
-        tracing::warn!(%error, %address, "what was recorded may have to wait for the player's next load");
-    }
+/// Has the player's session deliver what has just been recorded, if it is in this vault. Any other was
+/// told in the commit.
+pub(super) fn alert(client: &Arc<Client>, store: &str, player: &Player) {
+    Letter::Look.hand_out(client, &Address::new(store, GLOBAL_SCOPE, &player.key()));
 }
 
 /// Delivers through the player's session on this server.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::host::Time;
 use crate::players::Player;
+use crate::record::AdminNote;
 use crate::value::{Document, Limits};
 
 const MAX_PAYLOAD_BYTES: usize = 64 << 10;
@@ -45,6 +46,8 @@ pub struct Receipt {
     pub source: Option<String>,
     /// Anything else that the handler or support staff need, up to 64 KiB.
     pub payload: Option<Document>,
+    /// Who recorded it and why, if it was [an operator](crate::Players::as_admin).
+    pub admin: Option<AdminNote>,
 }
 
 impl Receipt {
@@ -62,6 +65,7 @@ impl Receipt {
             quantity: 1,
             source: None,
             payload: None,
+            admin: None,
         }
     }
 
@@ -96,6 +100,7 @@ impl Receipt {
         limits.check_name("the receipt id", &self.id)?;
         limits.check_name("the product", &self.product)?;
         self.source.iter().try_for_each(|source| limits.check_name("the source", source))?;
+        self.admin.iter().try_for_each(|note| note.check(limits))?;
         if self.quantity == 0 {
             return Err(Error::invalid("the quantity is 0"));
         }

@@ -5,7 +5,7 @@ use super::ledger::{self, Effect, Found};
 use super::{Appends, Receipt, ReceiptKind, alert};
 use crate::error::{Error, Result};
 use crate::players::{Player, Players};
-use crate::record::{Reserved, Revision};
+use crate::record::{AdminNote, Reserved, Revision};
 use crate::store::Pending;
 use crate::store::requests::{Class, Conflicts, Storage};
 
@@ -27,24 +27,30 @@ impl Players {
     /// # Errors
     /// `InvalidInput` if the id belongs to another store's player.
     pub fn refund(&self, id: &str) -> Pending<Refunded> {
-        let (roster, id) = (self.roster.clone(), id.to_owned());
+        let (roster, id, admin) = (self.roster.clone(), id.to_owned(), self.store.note().cloned());
         if let Err(error) = roster.client.limits.check_name("the receipt id", &id) {
             return Pending::failed(error);
         }
         let keys = [Reserved::Receipts.address(&id)].into();
         self.roster.client.request(keys, Class::Normal, |turn| async move {
             let named = |error: Error| error.about(format_args!("the refund of {id:?}"));
-            let Some(player) = record(&turn, &roster.store, &id).await.map_err(named)? else {
+            let Some(player) = record(&turn, &roster.store, &id, admin).await.map_err(named)?
+            else {
                 return Ok(Refunded::BeforeTheReceipt);
             };
-            alert(&roster.client, &roster.store, &player).await;
+            alert(&roster.client, &roster.store, &player);
             Ok(Refunded::AfterTheReceipt)
         })
     }
 }
 
 /// Returns whose ledger it is in, or `None` if it came before its receipt.
-async fn record(storage: &Storage, store: &str, id: &str) -> Result<Option<Player>> {
+async fn record(
+    storage: &Storage,
+    store: &str,
+    id: &str,
+    admin: Option<AdminNote>,
+) -> Result<Option<Player>> {
     let mut conflicts = Conflicts::default();
     loop {
         let (writes, player) = match ledger::look_up(storage, id).await? {
@@ -66,7 +72,8 @@ async fn record(storage: &Storage, store: &str, id: &str) -> Result<Option<Playe
                 )));
             }
             Found::Entry(purchase, _) => {
-                let refund = Receipt { kind: ReceiptKind::Refund, ..purchase.receipt };
+                let refund =
+                    Receipt { kind: ReceiptKind::Refund, admin: admin.clone(), ..purchase.receipt };
                 let (key, effect) = (refund.ledger_key(), Effect::Revoke(purchase.number));
                 let writes = match ledger::look_up(storage, &key).await? {
                     // A salvage has left only its place.
@@ -81,7 +88,7 @@ async fn record(storage: &Storage, store: &str, id: &str) -> Result<Option<Playe
                     Found::Nothing => {
                         let mut appends = Appends::default();
                         appends.add(storage, store, &refund, effect, Revision::ABSENT).await?;
-                        appends.into_writes()?
+                        appends.beside(Vec::new(), &storage.client)?
                     }
                     _ => return Ok(Some(refund.player)),
                 };

@@ -4,6 +4,7 @@ use std::mem;
 use std::sync::Arc;
 
 use super::state::SessionState;
+use crate::host::Time;
 use crate::players::EventKind;
 use crate::record::LockId;
 use crate::store::requests::{Class, first_of};
@@ -13,7 +14,7 @@ use crate::store::requests::{Class, first_of};
 #[non_exhaustive]
 pub enum WhenLocked {
     /// Asks that session to save and end, and then goes on from its save. If it does not answer,
-    /// this is as `Wait`.
+    /// or has joined later than this one, this is as `Wait`.
     #[default]
     HandOver,
     /// Waits for it to leave, for up to [`lock_wait`](crate::PlayersBuilder::lock_wait).
@@ -23,11 +24,24 @@ pub enum WhenLocked {
 }
 
 impl SessionState {
-    /// Tells the game, and leaves once the grace is over. It does nothing unless this holds `lock`.
-    pub(in crate::players) fn release(self: &Arc<Self>, lock: LockId, to: String) {
+    /// Tells the game, and leaves once the grace is over. It does nothing unless this holds `lock`,
+    /// or for a join that is older than this one.
+    pub(in crate::players) fn release(
+        self: &Arc<Self>,
+        lock: LockId,
+        to: String,
+        joined: Option<Time>,
+    ) {
         let state = self.clone();
         let begin = move || {
-            let holds_it = state.hold.lock().as_ref().is_some_and(|hold| hold.lock == lock);
+            // After the clock has been set back, times tell nothing.
+            let now = state.roster.client.backend.now();
+            let is_newer = |own: Time| joined.is_some_and(|other| other < own && own <= now);
+            let holds_it = state
+                .hold
+                .lock()
+                .as_ref()
+                .is_some_and(|hold| hold.lock == lock && !is_newer(hold.joined));
             let is_news = |status: &mut super::state::Status| {
                 holds_it && !status.frozen && !mem::replace(&mut status.is_wanted, true)
             };

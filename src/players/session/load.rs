@@ -36,9 +36,13 @@ impl SessionState {
                 .load(&mut turn)
                 .await
                 .inspect_err(|error| state.fall_back_to_defaults(state.named(error.clone())))?;
-            let has_goods = || state.with_data(|data| !data.unsaved.is_empty());
-            if state.between_transactions(has_goods).await? {
-                state.save(&mut turn, Cause::Purchase).await?;
+            // Until a migration is saved, an older server would ask for a player whom it must then refuse.
+            let urgent = |data: &mut Data| {
+                let goods = (!data.unsaved.is_empty()).then_some(Cause::Purchase);
+                goods.or(data.is_migrated.then_some(Cause::Migration))
+            };
+            if let Some(cause) = state.between_transactions(|| state.with_data(urgent)).await? {
+                state.save(&mut turn, cause).await?;
             }
             Ok::<_, Error>(())
         }));
@@ -91,10 +95,11 @@ impl SessionState {
         }
         let needs_tag = self.player.is_user() && !user_ids.contains(self.player.id());
         user_ids.push(self.player.id().clone());
+        self.can_splice.store(matches!(origin, Origin::Stored | Origin::Filled), Ordering::Release);
         *self.hold.lock() = Some(Hold {
             lock: lock.id,
             revision: Some(revision),
-            can_splice: matches!(origin, Origin::Stored | Origin::Filled),
+            joined: turn.made(),
             saved_ledger: ledger,
             new_user_ids: needs_tag.then_some(user_ids),
         });

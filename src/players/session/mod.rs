@@ -1,5 +1,6 @@
 //! One player's stay on this server.
 
+mod amend;
 mod deliver;
 mod feed;
 mod handover;
@@ -169,10 +170,9 @@ impl Session {
     ) -> Result<R, E> {
         let state = self.state();
         state.change(|data| {
-            let (mut gifts, client) = (Vec::new(), &*state.roster.client);
-            let may_send = matches!(state.status().load, Load::Done)
-                && data.open_trades < trade::MAX_OPEN_TRADES;
-            let outbox = may_send.then_some(Outbox { client, gifts: &mut gifts });
+            let mut gifts = Vec::new();
+            let outbox =
+                Some(Outbox { sender: state, open_trades: data.open_trades, gifts: &mut gifts });
             let output =
                 Transaction::run(&mut data.tree, &state.address, outbox, "the callback", body)?;
             if !gifts.is_empty() {
@@ -196,7 +196,7 @@ impl Session {
     ///
     /// A final save that fails is reported by [`SaveFailed`](crate::EventKind::SaveFailed) events
     /// and is retried until it works, so this fails only if the lock is lost or shutdown's
-    /// deadline passes. The `Ended` event then carries the data.
+    /// deadline passes. The `Ended` event then carries the data, unless a trade was open.
     pub fn leave(&self) -> Pending<()> {
         self.state().begin_leave();
         self.state().when(|state| state.status().end.clone())

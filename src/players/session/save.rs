@@ -8,12 +8,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::state::{Data, Load, SessionState};
-use crate::backend::{Content, Fetch, NewVersion, Pace};
+use crate::backend::{Applied, Content, Fetch, NewVersion, Pace};
 use crate::error::{Error, ErrorKind, Result};
+use crate::host::Time;
 use crate::players::EventKind;
-use crate::record::{
-    Annotations, Cause, Causes, LedgerPosition, LockChange, LockId, Revision, UserId,
-};
+use crate::record::{Annotations, Cause, LedgerPosition, LockChange, LockId, Revision, UserId};
 use crate::store::Pending;
 use crate::store::locks::Access;
 use crate::store::requests::{Backoff, Class, Conflicts, FailureListener, Turn};
@@ -24,11 +23,18 @@ pub(super) struct Hold {
     pub(super) lock: LockId,
     /// `None` after a failed save, whose outcome may be unknown.
     pub(super) revision: Option<Revision>,
-    /// Whether the stored value is the one that the tree's next splices start from.
-    pub(super) can_splice: bool,
+    /// When the join was asked for.
+    pub(super) joined: Time,
     pub(super) saved_ledger: LedgerPosition,
     /// The user ids to store, if the record does not name this player yet.
     pub(super) new_user_ids: Option<Vec<UserId>>,
+}
+
+impl Hold {
+    pub(super) fn tag(&self, mut version: NewVersion) -> Arc<NewVersion> {
+        version.annotations.user_ids = self.new_user_ids.clone();
+        version.into()
+    }
 }
 
 /// The data at one moment, as a version to write.
@@ -53,6 +59,7 @@ pub(super) struct Covered {
     /// Counted from the session's start.
     entries: usize,
     is_migration: bool,
+    is_amendment: bool,
 }
 
 impl FailureListener for SessionState {
@@ -184,72 +191,73 @@ impl SessionState {
         let access = Access::Holder { id: hold.lock, then };
         let mut conflicts = Conflicts::default();
         loop {
-            // Until this attempt is known to have worked, nothing is known about what is stored.
-            let (revision, can_splice) = (hold.revision.take(), mem::take(&mut hold.can_splice));
-            let revision = match revision {
-                Some(revision) => revision,
-                None => Box::pin(access.read(turn, &self.address, Fetch::InfoOnly)).await?.revision,
-            };
+            let revision = self.stored_revision(turn, &access, hold.revision).await?;
             let snapshot = |data: &mut Data| {
-                (data.open_trades == 0).then(|| self.snapshot(data, hold, cause, can_splice))
+                // Until a snapshot is known to be saved, the next cannot rest on it.
+                let can_splice = || self.can_splice.swap(false, Ordering::AcqRel);
+                self.has_unsaved_changes().then(|| self.snapshot(data, cause, can_splice()))
             };
-            let Some(snapshot) =
-                self.between_transactions(|| self.with_data(snapshot)).await.unwrap_or(Some(None))
-            else {
+            let unless_trading = |data: &mut Data| (data.open_trades == 0).then(|| snapshot(data));
+            let taken = self.between_transactions(|| self.with_data(unless_trading)).await;
+            let Some(snapshot) = taken.unwrap_or(Some(None)) else {
                 return Ok(Progress::BehindATrade);
             };
             let (version, covers) =
-                snapshot.map(|Snapshot { version, covers }| (version.into(), covers)).unzip();
+                snapshot.map(|Snapshot { version, covers }| (hold.tag(version), covers)).unzip();
+            let is_spliced = version
+                .as_ref()
+                .is_some_and(|version| matches!(version.content, Content::Splices(_)));
+            hold.revision = None;
             match turn.commit(vec![access.write(&self.address, Some(revision), version)]).await {
                 Ok(Some(applied)) => {
-                    (hold.revision, hold.can_splice) = (Some(applied.revision), true);
-                    self.status.send_if_modified(|status| status.save_error.take().is_some());
+                    self.note_written(hold, &applied);
                     if let Some((covers, version)) = covers.zip(applied.versions.first()) {
+                        self.can_splice.store(true, Ordering::Release);
                         self.note_durable(hold, covers, *version).await;
                     }
                     return Ok(Progress::Saved);
                 }
                 Ok(None) => conflicts.count()?,
                 // The stored value is damaged, and the whole value replaces it.
-                Err(error) if can_splice && error.kind() == ErrorKind::Corrupt => {}
+                Err(error) if is_spliced && error.kind() == ErrorKind::Corrupt => {}
                 Err(error) => return Err(error),
             }
         }
     }
 
-    fn snapshot(
+    pub(super) async fn stored_revision(
         &self,
-        data: &mut Data,
-        hold: &Hold,
-        cause: Cause,
-        can_splice: bool,
-    ) -> Option<Snapshot> {
-        if !self.has_unsaved_changes() {
-            return None;
+        turn: &Turn,
+        access: &Access,
+        known: Option<Revision>,
+    ) -> Result<Revision> {
+        match known {
+            Some(revision) => Ok(revision),
+            None => Ok(Box::pin(access.read(turn, &self.address, Fetch::InfoOnly)).await?.revision),
         }
+    }
+
+    pub(super) fn snapshot(&self, data: &mut Data, cause: Cause, can_splice: bool) -> Snapshot {
         let splices = data.tree.take_splices();
         let content = if can_splice {
             Content::Splices(splices)
         } else {
             Content::Full(data.tree.document())
         };
-        let mut snapshot = self.snapshot_as(content, data, cause);
-        snapshot.version.annotations.user_ids = hold.new_user_ids.clone();
-        Some(snapshot)
-    }
-
-    pub(super) fn snapshot_as(&self, content: Content, data: &Data, cause: Cause) -> Snapshot {
-        let also =
-            [(Cause::Purchase, !data.unsaved.is_empty()), (Cause::Migration, data.is_migrated)];
-        let causes = also
-            .into_iter()
-            .filter(|(_, holds)| *holds)
-            .fold(Causes::from(cause), |causes, (also, _)| causes | also);
-        let annotations = Annotations {
+        let mut annotations = Annotations {
             ledger: Some(data.ledger.clone()),
             schema: Some(self.roster.schema()),
-            ..Annotations::caused_by(causes)
+            ..data.amended.as_deref().cloned().unwrap_or_default()
         };
+        let causes = [
+            (cause, true),
+            (Cause::Purchase, !data.unsaved.is_empty()),
+            (Cause::Migration, data.is_migrated),
+        ];
+        causes
+            .into_iter()
+            .filter(|(_, holds)| *holds)
+            .for_each(|(cause, _)| annotations.causes |= cause);
         let covers = Covered {
             changes: self.changes.load(Ordering::Acquire),
             ledger: data.ledger.clone(),
@@ -259,8 +267,14 @@ impl SessionState {
                 data.saved_count + data.unsaved.len()
             },
             is_migration: data.is_migrated,
+            is_amendment: data.amended.is_some(),
         };
         Snapshot { version: NewVersion { content, annotations }, covers }
+    }
+
+    pub(super) fn note_written(&self, hold: &mut Hold, applied: &Applied) {
+        hold.revision = Some(applied.revision);
+        self.status.send_if_modified(|status| status.save_error.take().is_some());
     }
 
     pub(super) async fn note_durable(&self, hold: &mut Hold, covers: Covered, version: u64) {
@@ -268,11 +282,12 @@ impl SessionState {
         self.saved_version.store(version, Ordering::Release);
         self.saved_changes.store(covers.changes, Ordering::Release);
         let mut delivered = Vec::new();
-        if covers.entries > 0 || covers.is_migration {
+        if covers.entries > 0 || covers.is_migration || covers.is_amendment {
             let take = |data: &mut Data| {
                 let count = covers.entries.saturating_sub(data.saved_count);
                 delivered.extend(data.unsaved.drain(..count).filter_map(|entry| entry.delivered));
                 (data.saved_count, data.is_migrated) = (data.saved_count + count, false);
+                data.amended.take_if(|_| covers.is_amendment);
             };
             let _ = self.between_transactions(|| self.with_data(take)).await;
         }

@@ -1,12 +1,14 @@
 //! What a session's handles and its background work share.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 use tokio::sync::watch;
+use uuid::Uuid;
 
 use super::WhenLocked;
 use super::feed::Feeds;
@@ -14,7 +16,7 @@ use super::save::Hold;
 use crate::error::{Error, ErrorKind, Result};
 use crate::players::roster::Roster;
 use crate::players::{EventKind, Player, Receipt};
-use crate::record::{Address, GLOBAL_SCOPE, LedgerPosition};
+use crate::record::{Address, Annotations, GLOBAL_SCOPE, LedgerPosition};
 use crate::store::{Pending, Unsaved};
 use crate::value::tree::Tree;
 
@@ -36,7 +38,7 @@ pub(in crate::players) struct SessionState {
     pub(in crate::players) id: SessionId,
     /// A random number that picks this session's autosave tick.
     pub(in crate::players) stagger: u32,
-    pub(super) roster: Arc<Roster>,
+    pub(in crate::players) roster: Arc<Roster>,
     pub(in crate::players) address: Address,
     /// Why the player has no address, in which case that is only for messages.
     pub(super) bad_name: Option<Error>,
@@ -48,6 +50,10 @@ pub(in crate::players) struct SessionState {
     pub(super) data: ReentrantMutex<RefCell<Option<Data>>>,
     /// There while the session has the lock. Used only in the key's turn.
     pub(super) hold: Mutex<Option<Hold>>,
+    /// Whether the tree's next splices start from a value that is known to be stored.
+    pub(super) can_splice: AtomicBool,
+    /// The tickets of operators' edits.
+    pub(super) letters_read: Mutex<BTreeSet<Uuid>>,
     /// Transactions so far, and how many of them are durable.
     pub(super) changes: AtomicU64,
     pub(super) saved_changes: AtomicU64,
@@ -85,6 +91,9 @@ pub(super) struct Data {
     pub(super) saved_count: usize,
     /// Whether a migration has yet to be saved.
     pub(super) is_migrated: bool,
+    /// The stamp of an operator's edit that has yet to be saved, and the jobs of all such edits.
+    pub(super) amended: Option<Box<Annotations>>,
+    pub(super) jobs: Vec<Uuid>,
     /// Trades that are in `tree` and not durable. No save may take a snapshot while there are any.
     pub(super) open_trades: usize,
 }
@@ -104,6 +113,8 @@ impl Data {
             unsaved: Vec::new(),
             saved_count: 0,
             is_migrated: false,
+            amended: None,
+            jobs: Vec::new(),
             open_trades: 0,
         }
     }
@@ -139,6 +150,8 @@ impl SessionState {
             status: watch::Sender::default(),
             data: ReentrantMutex::default(),
             hold: Mutex::default(),
+            can_splice: AtomicBool::new(false),
+            letters_read: Mutex::default(),
             changes: AtomicU64::new(0),
             saved_changes: AtomicU64::new(0),
             saved_version: AtomicU64::new(0),

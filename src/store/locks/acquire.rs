@@ -18,8 +18,6 @@ const POLLING: Retry = Retry {
     first_delay: Duration::from_millis(20),
     max_delay: Duration::from_secs(1),
 };
-/// By default a newcomer waits this much longer than a dead holder's lease can last.
-const WAIT_PAST_LEASE: Duration = Duration::from_secs(10);
 
 /// How to take a lock.
 #[derive(Clone, Copy, Debug, Default)]
@@ -74,8 +72,7 @@ pub(crate) async fn acquire<T: Send + 'static>(
 ) -> Result<Acquired<T>> {
     let client = turn.client.clone();
     let Client { host, lease, backend, executor, .. } = &*client;
-    let patience_ends =
-        host.clock.after(options.wait.unwrap_or(lease.expiry.saturating_add(WAIT_PAST_LEASE)));
+    let patience_ends = host.clock.after(options.wait.unwrap_or(lease.time_to_outlast()));
     let given_up = first_of(given_up, client.closing()).shared();
     let (mut polling, mut conflicts) = (Backoff::new(POLLING), Conflicts::default());
     let mut asked = None;
@@ -106,7 +103,11 @@ pub(crate) async fn acquire<T: Send + 'static>(
                     turn,
                     held.lease,
                     address,
-                    &Letter::Release { lock: held.id, to: lease.holder.clone() },
+                    &Letter::Release {
+                        lock: held.id,
+                        to: lease.holder.clone(),
+                        joined: Some(turn.made()),
+                    },
                 )
                 .await?;
             }

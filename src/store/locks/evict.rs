@@ -26,7 +26,7 @@ pub(crate) async fn evict(storage: &Storage, address: &Address) -> Result<Record
         let is_live = live_lock(storage, &state).await?.is_some();
         if is_live && asked.replace(lock.id) != Some(lock.id) {
             holders.count()?;
-            let letter = Letter::Release { lock: lock.id, to: "an operator".into() };
+            let letter = Letter::Release { lock: lock.id, to: "an operator".into(), joined: None };
             mailbox::send(storage, lock.lease, address, &letter).await?;
             patience_ends = clock.after(EVICTION_PATIENCE);
         }

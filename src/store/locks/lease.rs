@@ -39,6 +39,11 @@ impl Lease {
         }
     }
 
+    /// For how long to wait for a holder, which may have died.
+    pub(super) fn time_to_outlast(&self) -> Duration {
+        self.expiry.saturating_add(Duration::from_secs(10))
+    }
+
     /// The uptime at which the lease is close to lapsing, unless it is renewed before.
     pub(super) fn warning_time(&self) -> Duration {
         self.renewed.lock().map_or(Duration::MAX, |renewed| warning_time(renewed, self.expiry))

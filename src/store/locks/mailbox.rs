@@ -3,65 +3,120 @@
 //!
 //! A letter is only a hint. What it asks for is safe to do twice, or never.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::{heard, live_lock};
-use crate::backend::{
-    Direction, Fetch, Lifetime, Mutation, STEP, Scan, Span, Step, Watched, Write,
-};
+use tokio::sync::oneshot;
+use uuid::Uuid;
+
+use super::{Amendment, Answer, Envelope, heard};
+use crate::backend::{Direction, Mutation, STEP, Scan, Span, Step, Watched, Write};
 use crate::error::{Error, Result};
+use crate::host::Time;
 use crate::record::{Address, LeaseId, LockId, Reserved};
 use crate::store::requests::{Class, Client, Storage, first_of};
 
 /// In case a notification is lost.
-const LOOK_EVERY: Duration = Duration::from_secs(1);
+pub(super) const LOOK_EVERY: Duration = Duration::from_secs(1);
 const SWEEP_EVERY: Duration = Duration::from_secs(10 * 60);
 const LETTERS_AT_ONCE: usize = 1024;
 
 /// In MessagePack with named fields, this is stored.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Letter {
-    /// Save and let go, for the server with this name.
-    Release { lock: LockId, to: String },
+    /// Save and let go, for the server with this name. `joined` is `None` for an operator.
+    Release {
+        lock: LockId,
+        to: String,
+        joined: Option<Time>,
+    },
     /// There is something new for the key, outside its value.
     Look,
+    Amend(Envelope, Arc<Amendment>),
+    /// To the amendment with this ticket.
+    Answer(Uuid, Answer),
 }
 
 /// Something that holds locks, and can act on a letter about one. It must not block.
 pub(crate) trait Recipient: Send + Sync {
-    fn receive(&self, about: &Address, letter: &Letter);
+    /// Returns whether it has a session on that key.
+    fn receive(&self, about: &Address, letter: &Letter) -> bool;
 }
 
 #[derive(Default)]
-pub(crate) struct Mailbox(Mutex<Vec<Weak<dyn Recipient>>>);
+pub(crate) struct Mailbox {
+    recipients: Mutex<Vec<Weak<dyn Recipient>>>,
+    awaited: Mutex<HashMap<Uuid, oneshot::Sender<Answer>>>,
+}
+
+/// An answer that has yet to come.
+pub(super) struct Awaited<'a> {
+    mailbox: &'a Mailbox,
+    ticket: Uuid,
+    answer: oneshot::Receiver<Answer>,
+}
 
 impl Mailbox {
     pub(crate) fn add(&self, recipient: Weak<dyn Recipient>) {
-        let mut recipients = self.0.lock();
+        let mut recipients = self.recipients.lock();
         recipients.retain(|known| known.strong_count() > 0);
         recipients.push(recipient);
     }
 
-    fn hand_out(&self, about: &Address, letter: &Letter) {
-        let recipients: Vec<_> = self.0.lock().iter().filter_map(Weak::upgrade).collect();
-        recipients.iter().for_each(|recipient| recipient.receive(about, letter));
+    pub(super) fn expect(&self, ticket: Uuid) -> Awaited<'_> {
+        let (tell, answer) = oneshot::channel();
+        self.awaited.lock().insert(ticket, tell);
+        Awaited { mailbox: self, ticket, answer }
     }
 }
 
-/// Tells whoever holds the key, if anyone does, that there is something new for it.
-pub(crate) async fn alert_holder(storage: &Storage, address: &Address) -> Result<()> {
-    let state = storage.read(address, Fetch::InfoOnly).await?;
-    match live_lock(storage, &state).await? {
-        Some(lock) => send(storage, lock.lease, address, &Letter::Look).await,
-        None => Ok(()),
+impl Awaited<'_> {
+    pub(super) async fn answer(&mut self) -> Option<Answer> {
+        (&mut self.answer).await.ok()
     }
 }
 
-/// A second letter of one kind about a key replaces the first.
+impl Drop for Awaited<'_> {
+    fn drop(&mut self) {
+        self.mailbox.awaited.lock().remove(&self.ticket);
+    }
+}
+
+impl Letter {
+    /// The write that puts it in a lease's mailbox. Its key is a tag, a NUL and the address that it is
+    /// about, so a letter replaces only one that says the same.
+    pub(crate) fn to(&self, lease: LeaseId, about: &Address) -> Result<Write> {
+        let tag = match self {
+            Self::Release { joined, .. } => format!("r{}", joined.map_or(0, Time::unix_micros)),
+            Self::Look => "l".into(),
+            Self::Amend(Envelope { ticket, .. }, _) | Self::Answer(ticket, _) => ticket.to_string(),
+        };
+        let value = rmp_serde::to_vec_named(self).map_err(Error::invalid)?;
+        Ok(Write::lasting(lease.letter(&format!("{tag}\0{}", about.as_str())), Some(value.into())))
+    }
+
+    /// Gives it to those in this vault whom it concerns.
+    pub(crate) fn hand_out(&self, client: &Arc<Client>, about: &Address) {
+        if let Self::Answer(ticket, answer) = self {
+            let waiter = client.mailbox.awaited.lock().remove(ticket);
+            return drop(waiter.map(|waiter| waiter.send(answer.clone())));
+        }
+        let recipients: Vec<_> =
+            client.mailbox.recipients.lock().iter().filter_map(Weak::upgrade).collect();
+        let takers = recipients.iter().filter(|recipient| recipient.receive(about, self)).count();
+        if let (0, &Self::Amend(envelope, _)) = (takers, self) {
+            let (storage, about) = (Storage::new(client.clone(), Class::Normal), about.clone());
+            client.executor.spawn_background(async move {
+                let _ = envelope.reply(&storage, &about, Answer::NoSession).await;
+            });
+        }
+    }
+}
+
 pub(super) async fn send(
     storage: &Storage,
     to: LeaseId,
@@ -69,17 +124,10 @@ pub(super) async fn send(
     letter: &Letter,
 ) -> Result<()> {
     if to == storage.client.lease.id {
-        storage.client.mailbox.hand_out(about, letter);
+        letter.hand_out(&storage.client, about);
         return Ok(());
     }
-    let kind = match letter {
-        Letter::Release { .. } => 'r',
-        Letter::Look => 'l',
-    };
-    let value = rmp_serde::to_vec_named(letter).map_err(Error::invalid)?.into();
-    let address = to.letter(&format!("{kind}{}", about.as_str()));
-    let put = Mutation::PutEntry { value, lifetime: Lifetime::Forever };
-    storage.commit(vec![Write::entry(address, None, put)]).await.map(drop)
+    storage.commit(vec![letter.to(to, about)?]).await.map(drop)
 }
 
 /// Runs for as long as the vault does.
@@ -120,10 +168,10 @@ async fn read(storage: &Storage) -> Result<()> {
     let mut deletions = Vec::new();
     for (address, entry) in letters {
         // A newer server may know further kinds.
-        if let (Some(about), Ok(letter)) =
-            (address.key().get(1..), rmp_serde::from_slice(&entry.value))
+        if let (Some((_, about)), Ok(letter)) =
+            (address.key().split_once('\0'), rmp_serde::from_slice::<Letter>(&entry.value))
         {
-            client.mailbox.hand_out(&Address::from_text(about), &letter);
+            letter.hand_out(client, &Address::from_text(about));
         }
         // If one has been replaced meanwhile, they are all read again.
         deletions.push(Write::entry(address, Some(entry.revision), Mutation::DeleteEntry));

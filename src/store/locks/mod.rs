@@ -1,6 +1,7 @@
 //! Session locks: at most one holder may use a key, and one that was displaced never again.
 
 mod acquire;
+mod amendment;
 mod evict;
 mod lease;
 mod mailbox;
@@ -8,9 +9,10 @@ mod session_lock;
 
 pub use acquire::LockOptions;
 pub(crate) use acquire::{Acquired, acquire, release_soon};
+pub(crate) use amendment::{Amendment, Answer, Envelope, Step};
 pub(crate) use evict::evict;
 pub(crate) use lease::Lease;
-pub(crate) use mailbox::{Letter, Mailbox, Recipient, alert_holder, sweep_letters};
+pub(crate) use mailbox::{Letter, Mailbox, Recipient, sweep_letters};
 pub use session_lock::SessionLock;
 
 use super::Store;
@@ -31,19 +33,25 @@ pub struct LockInfo {
     pub deadline: Option<Time>,
 }
 
+impl LockInfo {
+    pub(crate) fn of(lock: &Lock) -> Self {
+        Self { holder: lock.holder.clone(), deadline: lock.deadline }
+    }
+}
+
 impl Store {
     /// Who holds `key`. `None` if it is free, or if its lock has lapsed.
     pub fn lock_info(&self, key: &str) -> Pending<Option<LockInfo>> {
         self.on_key(key, |turn, address| async move {
             let state = turn.read(&address, Fetch::InfoOnly).await?;
             let live = live_lock(&turn, &state).await?;
-            Ok(live.map(|lock| LockInfo { holder: lock.holder.clone(), deadline: lock.deadline }))
+            Ok(live.map(LockInfo::of))
         })
     }
 }
 
 /// The record's lock, unless its deadline or its lease has lapsed.
-pub(super) async fn live_lock<'a>(
+pub(crate) async fn live_lock<'a>(
     storage: &Storage,
     state: &'a RecordState,
 ) -> Result<Option<&'a Lock>> {
@@ -65,7 +73,7 @@ async fn heard(backend: &dyn Backend, watched: &Watched) {
     }
 }
 
-pub(super) fn locked_by(lock: &Lock) -> Error {
+pub(crate) fn locked_by(lock: &Lock) -> Error {
     Error::new(
         ErrorKind::SessionLocked,
         format_args!("it is locked by a session of {:?}", lock.holder),

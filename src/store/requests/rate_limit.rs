@@ -19,7 +19,7 @@ impl RateLimit {
     }
 
     /// Books the next free moment, and returns it as an uptime.
-    pub(super) fn book(&self, clock: &Clock) -> Duration {
+    pub(crate) fn book(&self, clock: &Clock) -> Duration {
         let mut next = self.next.lock();
         let booked = clock.uptime().max(*next);
         *next = booked.saturating_add(self.gap);

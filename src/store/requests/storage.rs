@@ -12,6 +12,7 @@ use crate::backend::{
     Applied, Backend, Commit, Fetch, Pace, PlainEntry, RecordState, Reply, Verdict, Write,
 };
 use crate::error::{Error, ErrorKind, Result};
+use crate::host::Time;
 use crate::record::{Address, Origin, Revision};
 
 /// Shutdown has a deadline, so pauses are short during it.
@@ -45,6 +46,12 @@ impl Storage {
     pub(crate) fn new(client: Arc<Client>, class: Class) -> Self {
         let origin = Origin::Request(client.backend.now());
         Self { client, origin, pace: Pace::Prompt, listener: None, class }
+    }
+
+    /// When the request was made.
+    pub(crate) fn made(&self) -> Time {
+        let (Origin::Request(time) | Origin::Job { after: time, .. }) = self.origin;
+        time
     }
 
     /// Makes a read-only call until it works or its attempts are spent.

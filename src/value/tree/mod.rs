@@ -282,18 +282,7 @@ impl Tree {
 
     /// Changes `old`, which is at `path`, into `new`, touching only what differs.
     pub(crate) fn morph(&mut self, path: &str, old: &Document, new: &Document) -> Result<()> {
-        // Each removal moves its siblings up, so very many would take quadratic time.
-        const MOST_MOVES: usize = 256;
-        let patch = old.diff(new);
-        if patch
-            .changes()
-            .iter()
-            .filter(|change| change.old.is_none() || change.new.is_none())
-            .count()
-            > MOST_MOVES
-        {
-            return self.set(path, new);
-        }
+        let patch = old.diff_within_reason(new);
         let rooted =
             |change: Change| Change { path: super::path::joined(path, &change.path), ..change };
         self.apply(&patch.into_iter().map(rooted).collect::<Vec<_>>().into())

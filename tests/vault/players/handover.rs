@@ -127,3 +127,30 @@ fn leaving_during_a_retry_leaves_no_lock() {
     left.done();
     assert_eq!(holder(server.players.store(), ADA_KEY), None);
 }
+
+#[apply(on_every_backend)]
+fn an_abandoned_login_does_not_send_a_later_one_away() {
+    let server = Server::start();
+    let neighbour = server.neighbour();
+    let held = neighbour.inject(Fault::hold(Requests::Reads).on_key(ADA_KEY).times(1));
+    let abandoned = neighbour.players.join_with(ADA, WhenLocked::HandOver);
+    await_hits(&held, 1);
+    server.pass(MILLISECOND);
+    let live = server.join(ADA);
+    let letters = neighbour.count(Requests::Writes);
+    held.lift();
+    await_hits(&letters, 1);
+    (0..3).for_each(|_| [&neighbour, &server].into_iter().for_each(|each| each.pass(SECOND)));
+    assert!(!live.has_ended() && !abandoned.has_loaded());
+}
+
+#[apply(on_every_backend)]
+fn a_key_fails_at_once_if_the_game_has_chosen_that() {
+    let server = Server::start().playing(|game| game.when_locked(WhenLocked::Fail));
+    let chest = server.players.join_key("chest");
+    chest.loaded().done();
+    assert_eq!(
+        server.players.join_key("chest").loaded().failure().kind(),
+        ErrorKind::SessionLocked
+    );
+}

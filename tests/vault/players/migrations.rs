@@ -95,6 +95,9 @@ fn a_peek_is_migrated_and_neither_locks_nor_writes() {
 fn unsaved_data_is_imported_with_its_schema() {
     let server = with_old_record().playing(new_game);
     let (neighbour, ada) = (server.neighbour().playing(new_game), server.join(ADA));
+    // The load has saved the migration by itself.
+    assert_eq!(info(server.players.store(), ADA_KEY).schema(), 2);
+    ada.set("name", "Ada").unwrap();
     let force = playervault::LockOptions::default().force();
     neighbour.players.store().lock_with::<Value>(ADA_KEY, force).done().0.unlock().done();
     ada.leave().failure();

@@ -83,3 +83,24 @@ fn the_ledger_is_listed_by_player_and_by_date() {
         [other, late, refund]
     );
 }
+
+#[apply(on_every_backend)]
+fn a_gift_arrives_at_once_though_its_sender_dies_after_the_commit() {
+    let server = Server::start();
+    let (sender, _ada) = (server.neighbour(), server.join(ADA));
+    sender.inject(Fault::fail_after(Requests::Writes).times(1));
+    sender.inject(Fault::hold(Requests::Writes));
+    drop(sender.players.send_gift("last words", coin_gift()));
+    server.await_without_time(|| (server.saved_coins() == Some(100)).then_some(()));
+}
+
+#[apply(on_every_backend)]
+fn a_gift_arrives_at_once_though_the_player_joins_during_its_commit() {
+    let server = Server::start();
+    let sender = server.neighbour();
+    let (held, sent) = sender.stall(|| sender.players.send_gift("late", coin_gift()));
+    let ada = server.join(ADA);
+    held.lift();
+    sent.done();
+    server.await_without_time(|| (coins(&ada) == 100).then_some(()));
+}

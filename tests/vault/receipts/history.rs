@@ -14,7 +14,8 @@ fn a_receipt_is_looked_up_as_it_was_first_sent() {
 
     let server = server.restart();
     let found = server.players.purchase("r").done().unwrap();
-    assert_eq!((found.receipt, found.recorded, found.granted), (receipt, server.clock.now(), true));
+    assert_eq!((found.receipt, found.granted), (receipt, true));
+    assert!((server.clock.now()..server.clock.now() + MILLISECOND).contains(&found.recorded));
     assert_eq!(server.players.purchase("unknown").done(), None);
 }
 

@@ -78,3 +78,14 @@ fn a_refund_without_a_handler_stays_pending_and_blocks_nothing() {
     assert_eq!(server.saved_coins(), Some(200));
     assert_eq!(coins_at_next_load(&server.playing(refunding)), 101);
 }
+
+#[apply(on_every_backend)]
+fn a_refunded_receipt_is_granted_while_the_player_is_away_so_that_the_shop_stops() {
+    let server = Server::start();
+    server.players.process_receipt(coin_pack("pending")).failure();
+    for id in ["pending", "early"] {
+        server.players.refund(id).done();
+        server.players.process_receipt(coin_pack(id)).done();
+    }
+    assert_eq!(coins(&server.join(ADA)), 0);
+}

@@ -1,6 +1,6 @@
 //! Gifts and other keys in a transaction's commit.
 
-use playervault::{Gift, Pending, Session};
+use playervault::{Gift, Pending, Players, Session};
 
 use super::{saved, traders};
 use crate::support::*;
@@ -45,7 +45,7 @@ fn a_transaction_that_fails_or_is_on_default_data_sends_nothing() {
     let server = Server::start();
     let errored = server.join_errored();
     errored.set(COINS, 10).unwrap();
-    assert_eq!(pay_and_mail(&errored, 1).unwrap_err().kind(), ErrorKind::InvalidInput);
+    assert_eq!(pay_and_mail(&errored, 1).unwrap_err().kind(), ErrorKind::NotLoaded);
     assert_eq!(pay_and_mail(&server.join(3), 1).unwrap_err().kind(), ErrorKind::Rejected);
     assert_eq!(coins(&server.join(2)), 0);
 }
@@ -86,4 +86,43 @@ fn a_gift_can_be_refunded_before_its_transaction_is_saved() {
     held.lift();
     ada.leave().done();
     assert_eq!(coins(&server.join(2)), 0);
+}
+
+#[apply(on_every_backend)]
+fn a_bank_mails_to_the_players_that_its_gift_names_or_not_at_all() {
+    let server = Server::start();
+    let bank = Players::builder(&server.vault, "Banks").build().unwrap().join_key("wolves");
+    bank.loaded().done();
+    let send = |gift: Gift| bank.transact(|tx| tx.send_gift(gift));
+    assert_error(send(Gift::to(ADA, "coins")).unwrap_err(), ErrorKind::InvalidInput, "among");
+    send(Gift::to(ADA, "coins").among(&server.players)).unwrap();
+    bank.leave().done();
+    assert_eq!(coins(&server.join(ADA)), 100);
+}
+
+#[apply(on_every_backend)]
+fn too_many_unsaved_gifts_are_a_reason_to_slow_down() {
+    let server = Server::start();
+    let [ada] = traders(&server);
+    let send = || ada.transact(|tx| tx.send_gift(Gift::to(2, "coins")));
+    let (held, _) = server.stall(|| (0..64).for_each(|_| drop(send().unwrap())));
+    assert_eq!(send().unwrap_err().kind(), ErrorKind::Busy);
+    held.lift();
+    ada.save().done();
+    send().unwrap();
+}
+
+#[apply(on_every_backend)]
+fn versions_name_their_trade_and_its_gifts() {
+    let server = Server::start();
+    let party = traders::<3>(&server);
+    let sides: Vec<_> = party.iter().collect();
+    let trade = server
+        .players
+        .trade_among(&sides, |sides| sides[0].send_gift(Gift::to(9, "coins")))
+        .unwrap();
+    trade.durable.done();
+    let [first, last] = ["User_1", "User_3"].map(|key| info(server.players.store(), key));
+    assert_eq!([first.trade(), last.trade()], [Some(trade.id); 2]);
+    assert_eq!((first.gifts(), last.gifts().len()), (&[trade.output][..], 0));
 }

@@ -5,10 +5,11 @@ mod commit;
 use std::future::IntoFuture;
 use std::sync::Arc;
 
-pub(super) use commit::{MAX_OPEN_TRADES, begin};
+pub(super) use commit::begin;
 use tokio::sync::oneshot;
 use uuid::Uuid;
 
+use self::commit::MAX_OPEN_TRADES;
 use super::Session;
 use super::state::{Data, SessionState};
 use crate::error::{Error, ErrorKind, Result};
@@ -24,7 +25,7 @@ const MAX_SIDES: usize = 64;
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Trade<R = ()> {
-    /// Unique, for your logs.
+    /// Unique. Each side's version [has it](crate::KeyInfo::trade).
     pub id: Uuid,
     /// What the callback returned.
     pub output: R,
@@ -58,14 +59,26 @@ impl Players {
     ///
     /// # Errors
     /// `NotLoaded` if a session is loading or on default data, `Closed` if one is leaving, and `Busy`
-    /// if one has 64 trades that are not durable yet, or another thread keeps one for 250 ms.
+    /// if one has 64 trades that are not durable yet. As it holds one session, it waits only 250 ms for another
+    /// thread to let go of the next, and is then `Busy` too.
     pub fn trade<const N: usize, R, E: From<Error>>(
         &self,
         sessions: [&Session; N],
         body: impl FnOnce(&mut [Transaction<'_>; N]) -> Result<R, E>,
     ) -> Result<Trade<R>, E> {
-        let sessions = sessions.map(Session::state);
-        let mut by_id: Vec<_> = sessions.into_iter().enumerate().collect();
+        self.trade_among(&sessions, |sides| {
+            body(sides.try_into().map_err(|_| Error::invalid("the trade lacks a side"))?)
+        })
+    }
+
+    /// As [`trade`](Self::trade), for a number of sessions that is known only at run time.
+    pub fn trade_among<R, E: From<Error>>(
+        &self,
+        sessions: &[&Session],
+        body: impl FnOnce(&mut [Transaction<'_>]) -> Result<R, E>,
+    ) -> Result<Trade<R>, E> {
+        let sessions: Vec<_> = sessions.iter().map(|session| session.state()).collect();
+        let mut by_id: Vec<_> = sessions.iter().copied().enumerate().collect();
         // Two trades then never wait for each other's data.
         by_id.sort_by_key(|(_, session)| session.id);
         let is_foreign = |session: &&Arc<SessionState>| {
@@ -74,9 +87,9 @@ impl Players {
         let is_repeated = |index: usize| {
             sessions[..index].iter().any(|earlier| earlier.address == sessions[index].address)
         };
-        if !(1..=MAX_SIDES).contains(&N)
+        if !(1..=MAX_SIDES).contains(&sessions.len())
             || sessions.iter().any(is_foreign)
-            || (0..N).any(is_repeated)
+            || (0..sessions.len()).any(is_repeated)
         {
             let message =
                 format_args!("a trade takes 1 to {MAX_SIDES} different keys of one vault");
@@ -86,12 +99,11 @@ impl Players {
         let mut outcome = None;
         hold_all(&by_id, Vec::new(), &mut |mut held| {
             held.sort_by_key(|(place, _)| *place);
-            let held = sessions.into_iter().zip(held.into_iter().map(|(_, data)| data)).collect();
+            let held =
+                sessions.iter().copied().zip(held.into_iter().map(|(_, data)| data)).collect();
             outcome = body.take().map(|body| run(held, body));
         })?;
-        let (output, durable) =
-            outcome.ok_or_else(|| Error::invalid("the trade did not run"))??;
-        Ok(Trade { id: self.roster.client.host.random.id(), output, durable })
+        outcome.ok_or_else(|| Error::invalid("the trade did not run"))?
     }
 }
 
@@ -129,9 +141,13 @@ impl Session {
             let ((tell, told), client) = (oneshot::channel(), state.roster.client.clone());
             let run = move || {
                 state.change(|data| {
-                    state.check_can_trade(data)?;
+                    state.check_can_trade(data.open_trades)?;
                     let mut gifts = Vec::new();
-                    let outbox = Some(Outbox { client: &state.roster.client, gifts: &mut gifts });
+                    let outbox = Some(Outbox {
+                        sender: &state,
+                        open_trades: data.open_trades,
+                        gifts: &mut gifts,
+                    });
                     let body = |tx: &mut Transaction<'_>| body(tx, &mut entry);
                     let output = Transaction::run(
                         &mut data.tree,
@@ -157,12 +173,12 @@ impl Session {
 }
 
 impl SessionState {
-    fn check_can_trade(&self, data: &Data) -> Result<()> {
+    pub(in crate::players) fn check_can_trade(&self, open_trades: usize) -> Result<()> {
         self.require_loaded()?;
         if self.status().frozen {
             return Err(self.closed());
         }
-        if data.open_trades >= MAX_OPEN_TRADES {
+        if open_trades >= MAX_OPEN_TRADES {
             return Err(self
                 .refusal(ErrorKind::Busy, "too many of its trades are still waiting to be saved"));
         }
@@ -183,7 +199,7 @@ fn hold_all(
         return Ok(());
     };
     session.with_data(|data| {
-        session.check_can_trade(data)?;
+        session.check_can_trade(data.open_trades)?;
         hold_all(
             rest,
             held.into_iter()
@@ -195,29 +211,24 @@ fn hold_all(
     })?
 }
 
-fn run<const N: usize, R, E: From<Error>>(
+fn run<R, E: From<Error>>(
     mut held: Vec<(&Arc<SessionState>, &mut Data)>,
-    body: impl FnOnce(&mut [Transaction<'_>; N]) -> Result<R, E>,
-) -> Result<(R, Pending<()>), E> {
-    let mut outboxes = vec![Vec::new(); N];
-    let transactions = held.iter_mut().zip(&mut outboxes).map(|((session, data), gifts)| {
-        Transaction::new(
-            &mut data.tree,
-            &session.address,
-            Some(Outbox { client: &session.roster.client, gifts }),
-        )
+    body: impl FnOnce(&mut [Transaction<'_>]) -> Result<R, E>,
+) -> Result<Trade<R>, E> {
+    let mut outboxes = vec![Vec::new(); held.len()];
+    let transactions = held.iter_mut().zip(&mut outboxes).map(|((sender, data), gifts)| {
+        let outbox = Outbox { sender, open_trades: data.open_trades, gifts };
+        Transaction::new(&mut data.tree, &sender.address, Some(outbox))
     });
-    let outcome = match <[_; N]>::try_from(transactions.collect::<Vec<_>>()) {
-        Ok(mut transactions) => run_callback("the trade", || body(&mut transactions)),
-        Err(_) => Err(Error::invalid("the trade lacks a side")),
-    };
+    let outcome = run_callback("the trade", || body(&mut transactions.collect::<Vec<_>>()));
     match outcome.unwrap_or_else(|panic| Err(panic.into())) {
         Ok(output) => {
             let sides = held
                 .into_iter()
                 .zip(outboxes)
                 .map(|((session, data), outbox)| (session, data, outbox));
-            Ok((output, begin(sides.collect(), None, |_| ())))
+            let (id, durable) = begin(sides.collect(), None, |_| ());
+            Ok(Trade { id, output, durable })
         }
         Err(error) => {
             held.iter_mut().for_each(|(_, data)| data.tree.roll_back(0));

@@ -1,0 +1,56 @@
+//! Shows the paths that differ between two values.
+
+use playervault::{Change, Document, Patch, Path};
+use serde::Serialize;
+
+/// A side that lacks the path is left out, since `null` is a value.
+#[derive(Serialize)]
+pub struct Changed {
+    path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    old: Option<Document>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    new: Option<Document>,
+}
+
+pub fn between(old: Option<Document>, new: Option<Document>) -> Vec<Changed> {
+    of(match (old, new) {
+        (Some(old), Some(new)) => old.diff(&new),
+        (None, None) => Patch::default(),
+        (old, new) => vec![Change { path: Path::root(), old, new }].into(),
+    })
+}
+
+pub fn of(patch: Patch) -> Vec<Changed> {
+    patch
+        .into_iter()
+        .map(|Change { path, old, new }| Changed { path: path.to_string(), old, new })
+        .collect()
+}
+
+/// The first few, each cut short, for a glance before a question.
+pub fn glimpse(changes: &[Changed]) -> impl Iterator<Item = String> {
+    const LINES: usize = 20;
+    const WIDTH: usize = 160;
+    let lines = changes.iter().take(LINES).map(|change| {
+        let line = change.describe();
+        match line.char_indices().nth(WIDTH) {
+            Some((end, _)) => format!("{}…", &line[..end]),
+            None => line,
+        }
+    });
+    lines.chain(
+        (changes.len() > LINES).then(|| format!("and {} more changes", changes.len() - LINES)),
+    )
+}
+
+impl Changed {
+    pub fn describe(&self) -> String {
+        let path = if self.path.is_empty() { "(whole value)" } else { &self.path };
+        match [&self.old, &self.new].map(|side| side.as_ref().map(Document::to_json)) {
+            [Some(old), Some(new)] => format!("~ {path}: {old} -> {new}"),
+            [Some(old), None] => format!("- {path}: {old}"),
+            [None, new] => format!("+ {path}: {}", new.unwrap_or_default()),
+        }
+    }
+}

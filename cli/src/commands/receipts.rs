@@ -1,0 +1,118 @@
+use anyhow::Result;
+use playervault::admin::pages;
+use playervault::{Document, Paging, Player, Purchase, Receipt, ReceiptKind, Time};
+use serde::Serialize;
+
+use super::PAGE_SIZE;
+use crate::NotFound;
+use crate::context::Context;
+use crate::output::Row;
+use crate::passwords::store_name;
+use crate::time::Moment;
+
+#[derive(clap::Args)]
+pub struct Receipts {
+    /// The players' store
+    #[arg(value_parser = store_name)]
+    store: String,
+    /// Only those of this user, with all their characters
+    #[arg(value_name = "USER_ID", value_parser = user_id)]
+    user: Option<String>,
+    /// Only those recorded from this time on
+    #[arg(long, value_name = "TIME")]
+    since: Option<Moment>,
+    /// Only the purchase or gift with this id
+    #[arg(long, conflicts_with_all = ["user", "since"])]
+    id: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Listed {
+    id: String,
+    kind: &'static str,
+    key: String,
+    product: String,
+    quantity: u32,
+    time: String,
+    delivered: bool,
+    refunded: bool,
+    source: Option<String>,
+    payload: Option<Document>,
+    actor: Option<String>,
+    reason: Option<String>,
+}
+
+impl Receipts {
+    pub fn run(self, context: &mut Context) -> Result<()> {
+        let players = context.players(&self.store)?;
+        if let Some(id) = self.id {
+            let missing = || NotFound(format!("store {:?} has no receipt {id:?}", self.store));
+            let found = players.purchase(&id).wait()?.ok_or_else(missing)?;
+            return context.out.list([Ok(vec![Listed::from(found)])].into_iter());
+        }
+        let since = self.since.map_or(Time::from_unix_micros(0), |moment| moment.echoed());
+        let listed = pages(Paging::first(PAGE_SIZE), |paging| match &self.user {
+            Some(user) => players.purchases(Player::from(user), paging),
+            None => players.purchases_since(since, paging),
+        });
+        context.out.list(listed.map(|page| {
+            Ok(page?
+                .into_iter()
+                .filter(|found| found.recorded >= since)
+                .map(Listed::from)
+                .collect())
+        }))
+    }
+}
+
+/// Operators have the key before them more often than the id, and a gift to `User_User_7` would be lost.
+pub fn user_id(text: &str) -> Result<String, std::convert::Infallible> {
+    Ok(text.strip_prefix("User_").unwrap_or(text).into())
+}
+
+pub fn kind_name(kind: ReceiptKind) -> &'static str {
+    match kind {
+        ReceiptKind::Gift => "gift",
+        ReceiptKind::Refund => "refund",
+        _ => "purchase",
+    }
+}
+
+impl From<Purchase> for Listed {
+    fn from(Purchase { receipt, recorded, granted, refunded, .. }: Purchase) -> Self {
+        let Receipt { id, kind, player, product, quantity, source, payload, admin, .. } = receipt;
+        let (actor, reason) = admin.map(|note| (note.actor, note.reason)).unzip();
+        Self {
+            id,
+            kind: kind_name(kind),
+            key: player.key(),
+            product,
+            quantity,
+            time: recorded.to_string(),
+            delivered: granted,
+            refunded: refunded && kind != ReceiptKind::Refund,
+            source,
+            payload,
+            actor,
+            reason: reason.flatten(),
+        }
+    }
+}
+
+impl Row for Listed {
+    const HEADER: &[&str] =
+        &["TIME", "KIND", "ID", "KEY", "PRODUCT", "QUANTITY", "STATE", "SOURCE", "ACTOR", "REASON"];
+
+    fn cells(&self) -> Vec<String> {
+        let state = match (self.refunded, self.delivered) {
+            (true, _) => "refunded",
+            (false, true) => "delivered",
+            (false, false) => "pending",
+        };
+        let quantity = self.quantity.to_string();
+        let always = [&self.time, self.kind, &self.id, &self.key, &self.product, &quantity, state];
+        let optional = [&self.source, &self.actor, &self.reason]
+            .map(|text| text.as_deref().unwrap_or_default());
+        always.into_iter().chain(optional).map(String::from).collect()
+    }
+}

@@ -1,0 +1,44 @@
+//! What keeps keys closed: locks and barriers.
+
+use super::pipeline::{InFlight, pipelined};
+use super::{KeyName, Records};
+use crate::backend::RecordState;
+use crate::error::Result;
+use crate::record::Reason;
+use crate::store::locks::{evict, live_lock};
+use crate::store::requests::Turn;
+use crate::store::{LockInfo, Store};
+
+/// The live locks on `records`, in order of key.
+pub fn locks(records: &Records) -> impl Iterator<Item = Result<(KeyName, LockInfo)>> {
+    let locked = records
+        .states()
+        .filter(|listed| !matches!(listed, Ok((_, RecordState { lock: None, .. }))));
+    let requests = locked.map(|listed| {
+        let (address, state) = listed?;
+        let request = records.start(|turn| async move {
+            Ok(live_lock(&turn, &state)
+                .await?
+                .map(|lock| (KeyName::of(&address), LockInfo::of(lock))))
+        });
+        Ok(InFlight { request, bytes: 0 })
+    });
+    pipelined(requests).filter_map(Result::transpose)
+}
+
+/// Asks the holder of `key` to save and let go. If it has not after five seconds, the lock is taken away,
+/// and its unsaved changes are lost.
+pub fn unlock(store: &Store, key: &str) -> Result<()> {
+    let address = store.address(key)?;
+    let unlock = |turn: Turn| async move {
+        evict(&turn, &address).await.map(drop).map_err(|error| error.about(address))
+    };
+    Records::key(store, key)?.start(unlock).wait()
+}
+
+/// A sentence for each unfinished job that keeps keys of the vault closed, and for each deleted store.
+pub fn barriers(records: &Records) -> Result<Vec<String>> {
+    let barriers = records.start(|turn| async move { turn.barriers().await }).wait()?;
+    let closing = barriers.iter().filter(|barrier| !matches!(barrier.reason, Reason::Erased(_)));
+    Ok(closing.map(ToString::to_string).collect())
+}
