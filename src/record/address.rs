@@ -79,6 +79,11 @@ impl Address {
         Self::from_text("")
     }
 
+    /// Sorts after the reserved stores, and before every other.
+    pub(crate) fn after_reserved() -> Self {
+        Self::from_text("\u{2}")
+    }
+
     /// Takes the place of a purged key in other keys' links. No store has this name.
     pub(crate) fn erased() -> Self {
         Self::from_text(ERASED)

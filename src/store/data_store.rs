@@ -200,6 +200,10 @@ impl Store {
         }
     }
 
+    pub(crate) fn note(&self) -> Option<&AdminNote> {
+        self.admin.as_deref()
+    }
+
     pub(crate) fn client(&self) -> &Arc<Client> {
         &self.vault.client
     }
@@ -253,7 +257,7 @@ impl std::fmt::Debug for Store {
     }
 }
 
-pub(super) async fn read_version(
+pub(crate) async fn read_version(
     storage: &Storage,
     address: &Address,
     at: At,

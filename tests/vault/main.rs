@@ -5,6 +5,7 @@
 
 #![cfg(feature = "server")]
 
+mod admin;
 mod erasure;
 mod locks;
 mod plain;

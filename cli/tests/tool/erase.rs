@@ -54,6 +54,7 @@ fn a_user_is_erased_beside_a_running_game(tool: &Sandbox, has_files: bool) {
     assert!(game.players.process_receipt(receipt).wait().is_err());
     assert_eq!(earn(&partner, 1), 10);
     game.stop();
+    assert_eq!(tool.json("trades Players User_2")[0]["partners"], json!([null]));
     assert_eq!(holders(tool), [""; 0]);
     assert_eq!(tool.json(&format!("erase {USER} --check"))[0]["clean"], true);
     assert_eq!(column(&tool.json("erase --log"), "reason"), json!(["ticket 7"]));

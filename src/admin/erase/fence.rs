@@ -7,8 +7,8 @@ use std::time::Duration;
 use uuid::Uuid;
 
 use super::reach::Reach;
-use crate::error::{Error, ErrorKind, Result};
-use crate::record::{Address, Barrier, KeySet, Reason, Selection, superseded};
+use crate::error::Result;
+use crate::record::{Barrier, KeySet, Reason, Selection, Work, superseded};
 use crate::store::requests::Storage;
 
 /// For this long afterwards, requests from before the erasure are refused. No lane remembers longer.
@@ -21,8 +21,12 @@ impl Fence {
     pub(super) async fn raise(storage: &Storage, reach: &Reach) -> Result<Self> {
         let ids = Vec::from_iter(reach.users.iter().map(|_| storage.client.host.random.id()));
         let raise = |barriers: &mut Vec<Barrier>| {
-            barriers.iter().try_for_each(|other| check_names_nobody(other, reach))?;
             barriers.retain(|old| !is_replaced(old, reach));
+            if let Some(job) =
+                barriers.iter().find(|other| names_a_user(other, reach) || is_a_rollback(other))
+            {
+                return Err(job.refusal());
+            }
             barriers.extend(ids.iter().zip(&reach.of_each).map(|(id, patterns)| Barrier {
                 id: *id,
                 keys: KeySet::concealing(patterns),
@@ -68,20 +72,21 @@ fn is_for(barrier: &Barrier, reach: &Reach) -> bool {
 fn is_replaced(old: &Barrier, reach: &Reach) -> bool {
     match &old.reason {
         Reason::Erasure | Reason::Erased(_) => is_for(old, reach),
-        // It has the store's name, and nothing will be left to undelete.
-        Reason::Deletion { store, .. } => reach.all.select(&Address::store_prefix(store)),
-        Reason::Rewind { .. } => false,
+        // A deleted store that is the user's: its name must go, and nothing will be left to undelete.
+        Reason::Job { .. } => old.is_deletion() && names_a_user(old, reach),
     }
 }
 
-/// The barrier of a restore or a rollback has keys as they are, and would keep them in the files.
-fn check_names_nobody(other: &Barrier, reach: &Reach) -> Result<()> {
-    let Reason::Rewind { root: Selection::Key(root) | Selection::Prefix(root), .. } = &other.reason
+/// A job's barrier has keys as they are, and would keep them in the files.
+fn names_a_user(other: &Barrier, reach: &Reach) -> bool {
+    let Reason::Job { root: Selection::Key(root) | Selection::Prefix(root), .. } = &other.reason
     else {
-        return Ok(());
+        return false;
     };
-    if other.keys.keys().chain([root]).any(|key| reach.all.select(key)) {
-        return Err(Error::new(ErrorKind::Barred, other));
-    }
-    Ok(())
+    other.keys.keys().chain([root]).any(|key| reach.all.select(key))
+}
+
+/// It may have read links to the users, and would write them again after the purge.
+fn is_a_rollback(other: &Barrier) -> bool {
+    matches!(other.reason, Reason::Job { root: Selection::Prefix(_), work: Work::Rewind(_), .. })
 }

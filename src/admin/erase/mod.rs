@@ -21,7 +21,8 @@ pub use template::{StoreKind, Template};
 
 use self::fence::Fence;
 use self::reach::Reach;
-use self::survey::{Records, entries_under};
+use self::survey::{Sorted, entries_under};
+use super::Records;
 use crate::backend::{Remnant, Write};
 use crate::error::{Error, ErrorKind, Result, catch_panic};
 use crate::players::Player;
@@ -29,7 +30,7 @@ use crate::players::receipts::erase::Mentions;
 use crate::record::{Address, AdminNote, Patterns, Reserved, UserId};
 use crate::store::Vault;
 use crate::store::locks::evict;
-use crate::store::requests::{Class, Keys, Storage, Turn};
+use crate::store::requests::{Storage, Turn};
 
 /// Each has a barrier, and every key of the vault is matched against each.
 const MAX_USERS: usize = 100;
@@ -54,7 +55,7 @@ type Step<'a> = Box<dyn FnMut(&UserId) -> Result<()> + 'a>;
 /// ```
 #[must_use]
 pub struct Erasure<'a> {
-    vault: &'a Vault,
+    records: Records,
     users: BTreeSet<UserId>,
     admin: Option<AdminNote>,
     steps: Vec<Step<'a>>,
@@ -86,13 +87,13 @@ impl<'a> Erasure<'a> {
     ///
     /// # Errors
     /// `InvalidInput` for an id that no player can have.
-    pub fn of(vault: &'a Vault, users: impl IntoIterator<Item: Into<UserId>>) -> Result<Self> {
+    pub fn of(vault: &Vault, users: impl IntoIterator<Item: Into<UserId>>) -> Result<Self> {
         let users = BTreeSet::from_iter(users.into_iter().map(Into::into));
         if !(1..=MAX_USERS).contains(&users.len()) {
             return Err(Error::invalid(format_args!("an erasure is for 1 to {MAX_USERS} users")));
         }
         users.iter().try_for_each(|user| Player::from(user).check(&vault.client().limits))?;
-        Ok(Self { vault, users, admin: None, steps: Vec::new() })
+        Ok(Self { records: Records::all(vault), users, admin: None, steps: Vec::new() })
     }
 
     /// Says who runs it and why, for [`Vault::erasures`]. The reason is kept, so leave the id out of it.
@@ -100,7 +101,7 @@ impl<'a> Erasure<'a> {
     /// # Errors
     /// As for [`Store::as_admin`](crate::Store::as_admin).
     pub fn as_admin(self, note: AdminNote) -> Result<Self> {
-        note.check(&self.vault.client().limits)?;
+        note.check(&self.records.client().limits)?;
         Ok(Self { admin: Some(note), ..self })
     }
 
@@ -117,8 +118,7 @@ impl<'a> Erasure<'a> {
 
     /// What [`run`](Self::run) would erase. It changes nothing.
     pub fn preview(&self) -> Result<Footprint> {
-        let reach = self.reach()?;
-        self.wait(|turn| async move { Footprint::of(&turn, &reach).await })
+        self.footprint(self.reach()?)
     }
 
     /// Erases the users, and returns what there was. In a directory this rewrites the whole vault, while
@@ -128,15 +128,13 @@ impl<'a> Erasure<'a> {
     /// After an error or a crash the users' keys may stay barred. Run it again, and it goes on.
     pub fn run(&mut self) -> Result<Footprint> {
         let reach = self.reach()?;
-        let (fence, mut records) = self.wait({
-            let reach = reach.clone();
-            |turn| async move {
-                let fence = Fence::raise(&turn, &reach).await?;
-                let (storage, records) = (fence.behind(&turn), Records::of(&turn, &reach).await?);
-                try_join_all(records.locked.iter().map(|key| evict(&storage, key))).await?;
-                Ok((fence, records))
-            }
-        })?;
+        let raising = reach.clone();
+        let fence = self.wait(|turn| async move { Fence::raise(&turn, &raising).await })?;
+        let mut records = Sorted::of(&self.records, &reach)?;
+        let locked = records.locked.clone();
+        self.wait(
+            |turn| async move { try_join_all(locked.iter().map(|key| evict(&turn, key))).await },
+        )?;
         for step in &mut self.steps {
             for user in &self.users {
                 catch_panic("a step of the erasure", || step(user))??;
@@ -147,7 +145,7 @@ impl<'a> Erasure<'a> {
             let storage = fence.behind(&turn);
             records.look_again(&storage, &reach).await?;
             let ledger = Mentions::erase(&storage, &reach.users).await?;
-            let footprint = Footprint::with(&storage, &reach, records, &ledger).await?;
+            let footprint = Footprint::of(&storage, &reach, records, &ledger).await?;
             purge(&storage, &reach.all).await?;
             log::add(&storage, reach.users.len(), admin).await?;
             fence.lower(&turn).await.map(|()| footprint)
@@ -157,13 +155,18 @@ impl<'a> Erasure<'a> {
     /// Looks for what is left of the users, also in the files or tables themselves. It changes nothing.
     pub fn check(&self) -> Result<Remains> {
         let reach = self.reach()?;
+        let footprint = self.footprint(reach.clone())?;
         self.wait(|turn| async move {
             let remnants = turn.query(|backend| backend.find_remnants(&reach.all)).await?;
-            Ok(Remains {
-                footprint: Footprint::of(&turn, &reach).await?,
-                traces: remnants.iter().map(Remnant::to_string).collect(),
-                unfinished: Fence::stands(&turn, &reach).await?,
-            })
+            let traces = remnants.iter().map(Remnant::to_string).collect();
+            Ok(Remains { footprint, traces, unfinished: Fence::stands(&turn, &reach).await? })
+        })
+    }
+
+    fn footprint(&self, reach: Arc<Reach>) -> Result<Footprint> {
+        let records = Sorted::of(&self.records, &reach)?;
+        self.wait(|turn| async move {
+            Footprint::of(&turn, &reach, records, &Mentions::of(&turn, &reach.users).await?).await
         })
     }
 
@@ -176,7 +179,7 @@ impl<'a> Erasure<'a> {
         &self,
         work: impl FnOnce(Turn) -> Work + Send + 'static,
     ) -> Result<T> {
-        self.vault.client().request(Keys::new(), Class::Normal, work).wait()
+        self.records.start(work).wait()
     }
 }
 

@@ -3,19 +3,17 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 use tokio::task::yield_now;
 
 use super::StoreKind;
 use super::reach::Reach;
-use crate::backend::{Direction, Fetch, RecordState, STEP, Scan, Span, Step};
+use crate::admin::{KeyName, Records};
+use crate::backend::{Direction, Fetch, RecordState, STEP, Span, Step};
 use crate::error::Result;
 use crate::players::receipts::erase::Mentions;
 use crate::record::{Address, Selection};
 use crate::store::requests::Storage;
-
-/// Records sort after the reserved stores, whose names start with the byte 1.
-const AFTER_ENTRIES: &str = "\u{2}";
 
 /// What a vault has of the users of an [`Erasure`](super::Erasure).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -34,37 +32,38 @@ pub struct Footprint {
 }
 
 /// A key in a store of any kind.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct FoundKey(Address);
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct FoundKey {
+    /// The kind of its store.
+    pub kind: StoreKind,
+    /// Its store, scope and key.
+    #[serde(flatten)]
+    pub name: KeyName,
+}
 
 /// The records of a [`Footprint`].
 #[derive(Default)]
-pub(super) struct Records {
+pub(super) struct Sorted {
     own: Vec<Address>,
     pub(super) locked: Vec<Address>,
     shared: Vec<Address>,
 }
 
-impl Records {
+impl Sorted {
     /// It goes through every record's head, since nothing lists them by user id.
-    pub(super) async fn of(storage: &Storage, reach: &Reach) -> Result<Self> {
-        let mut scan =
-            Scan { prefix: String::new(), after: Some(AFTER_ENTRIES.into()), limit: STEP };
+    pub(super) fn of(records: &Records, reach: &Reach) -> Result<Self> {
         let mut found = Self::default();
-        loop {
-            let page = storage.query(|backend| backend.scan_records(&scan)).await?;
-            let Some((last, _)) = page.last() else { return Ok(found) };
-            scan.after = Some(last.as_str().into());
-            for (address, state) in page {
-                if reach.all.select(&address) {
-                    found.locked.extend(state.lock.map(|_| address.clone()));
-                    found.own.push(address);
-                } else if lists_one_of(&state, reach) {
-                    found.shared.push(address);
-                }
+        for listed in records.states() {
+            let (address, state) = listed?;
+            if reach.all.select(&address) {
+                found.locked.extend(state.lock.map(|_| address.clone()));
+                found.own.push(address);
+            } else if lists_one_of(&state, reach) {
+                found.shared.push(address);
             }
-            yield_now().await;
         }
+        Ok(found)
     }
 
     /// Leaves out the shared records that list the users no longer.
@@ -101,15 +100,10 @@ pub(super) async fn entries_under(
 }
 
 impl Footprint {
-    pub(super) async fn of(storage: &Storage, reach: &Reach) -> Result<Self> {
-        let records = Records::of(storage, reach).await?;
-        Self::with(storage, reach, records, &Mentions::of(storage, &reach.users).await?).await
-    }
-
-    pub(super) async fn with(
+    pub(super) async fn of(
         storage: &Storage,
         reach: &Reach,
-        records: Records,
+        records: Sorted,
         ledger: &Mentions,
     ) -> Result<Self> {
         // Templates may overlap.
@@ -125,11 +119,11 @@ impl Footprint {
             }
         }
         Ok(Self {
-            keys: records.own.into_iter().chain(entries).map(FoundKey).collect(),
+            keys: records.own.into_iter().chain(entries).map(FoundKey::at).collect(),
             locked: records.locked.len() as u64,
             receipts: ledger.own(),
             gifts_sent: ledger.sent(),
-            shared: records.shared.into_iter().map(FoundKey).collect(),
+            shared: records.shared.into_iter().map(FoundKey::at).collect(),
         })
     }
 
@@ -140,39 +134,17 @@ impl Footprint {
 }
 
 impl FoundKey {
-    /// The kind of its store.
-    pub fn kind(&self) -> StoreKind {
-        let is_home = |kind: &StoreKind| kind.home().is_some_and(|home| self.0.is_in(home));
-        [StoreKind::Ordered, StoreKind::Temporary].into_iter().find(is_home).unwrap_or_default()
-    }
-
-    /// Its store, scope and key.
-    pub fn names(&self) -> (String, String, String) {
-        let named = match self.kind() {
-            StoreKind::Data => self.0.clone(),
-            _ => Address::from_text(self.0.key()),
-        };
-        (named.store().into(), named.scope().into(), named.key().into())
+    fn at(address: Address) -> Self {
+        let is_home = |kind: &StoreKind| kind.home().is_some_and(|home| address.is_in(home));
+        match [StoreKind::Ordered, StoreKind::Temporary].into_iter().find(is_home) {
+            Some(kind) => Self { kind, name: KeyName::of(&Address::from_text(address.key())) },
+            None => Self { kind: StoreKind::Data, name: KeyName::of(&address) },
+        }
     }
 }
 
 impl fmt::Display for FoundKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-/// As an object with `kind`, `store`, `scope` and `key`.
-impl Serialize for FoundKey {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Named {
-            kind: StoreKind,
-            store: String,
-            scope: String,
-            key: String,
-        }
-        let (store, scope, key) = self.names();
-        Named { kind: self.kind(), store, scope, key }.serialize(out)
+        write!(f, "{}{}", self.kind.adjective(), self.name)
     }
 }

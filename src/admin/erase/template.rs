@@ -142,6 +142,15 @@ impl Template {
 }
 
 impl StoreKind {
+    /// What goes in front of the word "store".
+    pub(super) fn adjective(self) -> &'static str {
+        match self {
+            Self::Data => "",
+            Self::Ordered => "ordered ",
+            Self::Temporary => "temporary ",
+        }
+    }
+
     /// The reserved store that holds its keys, if they are plain entries.
     pub(super) fn home(self) -> Option<Reserved> {
         match self {
@@ -154,12 +163,7 @@ impl StoreKind {
 
 impl fmt::Display for Template {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = match self.kind {
-            StoreKind::Data => "",
-            StoreKind::Ordered => "ordered ",
-            StoreKind::Temporary => "temporary ",
-        };
-        write!(f, "{kind}store {:?}", self.store)?;
+        write!(f, "{}store {:?}", self.kind.adjective(), self.store)?;
         let is_whole = self.keys == Keys::Prefix(String::new());
         if let Some(scope) = self.scope.as_ref().filter(|scope| is_whole || *scope != GLOBAL_SCOPE)
         {

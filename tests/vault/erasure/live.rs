@@ -83,3 +83,18 @@ fn a_partner_keeps_the_trade_but_not_the_name_and_plays_on() {
     assert_eq!(coins(&server.join(2)), 3);
     assert_clean(&server, ADA);
 }
+
+#[test]
+fn a_letter_that_a_dead_server_never_read_leaves_the_files() {
+    let server = Server::start();
+    let (operator, ada) = (server.neighbour(), server.join(ADA));
+    server.crash();
+    assert_eq!(erase_in_time(&operator).locked, 1);
+    drop((ada, server));
+    let place = operator.stop();
+    for entry in std::fs::read_dir(place.path()).unwrap() {
+        let path = entry.unwrap().path();
+        let bytes = std::fs::read(&path).unwrap_or_default();
+        assert!(!bytes.windows(ADA_KEY.len()).any(|text| text == ADA_KEY.as_bytes()), "{path:?}");
+    }
+}

@@ -1,6 +1,7 @@
 //! The right to be forgotten.
 
 mod interrupted;
+mod jobs;
 mod ledger;
 mod live;
 mod reach;
