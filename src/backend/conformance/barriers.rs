@@ -17,7 +17,7 @@ use crate::record::{
 const ID: Uuid = Uuid::from_u128(1);
 const SECOND: Duration = Duration::from_secs(1);
 
-fn raise(keys: KeySet, reason: Reason) -> Write {
+pub(crate) fn raise(keys: KeySet, reason: Reason) -> Write {
     let barriers = Barriers(vec![Barrier { id: ID, keys, reason, until: None }]);
     Write::lasting(Barriers::address(), Some(rmp_serde::to_vec_named(&barriers).unwrap().into()))
 }

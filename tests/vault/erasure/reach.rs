@@ -134,3 +134,16 @@ fn several_users_go_in_one_run_and_a_shared_record_is_only_reported() {
     [1, 2].into_iter().for_each(|id| assert_clean(&server, id));
     assert!(!erasure(&server, 3).check().unwrap().is_clean());
 }
+
+#[test]
+fn keys_that_only_look_like_the_users_in_the_index_hold_no_erasure_up() {
+    let server = Server::start();
+    let boards =
+        Vec::from_iter((0..200).map(|n| server.vault.ordered_store(&format!("{n}")).unwrap()));
+    let scores = Vec::from_iter(boards.iter().map(|board| board.set("User_12", 1)));
+    let saves = Vec::from_iter((100..300).map(|id| server.store.set(&format!("User_{id}"), &1)));
+    scores.into_iter().for_each(Finish::done);
+    saves.into_iter().for_each(|save| _ = save.done());
+    assert!(Erasure::of(&server.vault, 1..30).unwrap().run().unwrap().is_empty());
+    assert_eq!(boards[100].get("User_12").done(), Some(1));
+}

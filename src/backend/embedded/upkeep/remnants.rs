@@ -13,8 +13,8 @@ use super::super::disk::{DiskFile, UNFINISHED, io_error};
 use super::super::index::is_index_file;
 use super::super::recovery::is_vault_file;
 use super::{Keeper, Pause};
-use crate::backend::{Remnant, Scan};
-use crate::error::Result;
+use crate::backend::{Remnant, STEP, Scan};
+use crate::error::{Error, Result};
 use crate::record::{Address, Patterns};
 
 const WINDOW_BYTES: u64 = 4 << 20;
@@ -29,23 +29,17 @@ impl Keeper {
     ) -> Result<BTreeSet<Remnant>> {
         let engine = &*self.engine;
         let mut found = BTreeSet::new();
-        let mut see = |place: &str, address: &Address| {
-            if patterns.select(address) {
-                found.insert(Remnant { place: place.to_owned(), address: address.clone() });
-            }
-        };
         let packs = engine.versions.archive.read().packs.clone();
         let is_ours = |name: &String| {
             is_vault_file(name) || is_index_file(name) || name.starts_with(UNFINISHED)
         };
-        let failed = |name: &str, error| io_error(format_args!("cannot read {name}"), &error);
         let stores =
             engine.index.stores(&Scan { prefix: String::new(), after: None, limit: usize::MAX });
         let search =
             Search { patterns, stores: stores.into_iter().map(|store| store.name).collect() };
         for name in engine.disk.names()?.into_iter().filter(is_ours) {
             pause()?;
-            let mut see = |address: &Address| see(&name, address);
+            let mut see = |address: &Address| note(&mut found, patterns, &name, address);
             match pack_id(&name) {
                 Some(id) => packs.get(id).each_address_in(&name, &mut see)?,
                 None => match engine.disk.open(&name) {
@@ -53,29 +47,49 @@ impl Keeper {
                     Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
                     file => file.and_then(|file| search.file(&*file, &mut see)),
                 }
-                .map_err(|error| failed(&name, error))?,
+                .map_err(|error| failed(&name, &error))?,
             }
         }
-        for (name, file) in engine.index.cold_files().map_err(|error| failed("the index", error))? {
-            pause()?;
-            let mut seen = BTreeSet::new();
-            let mut note = |it: &Address| seen.extend(patterns.select(it).then(|| it.clone()));
-            search.file(&*file, &mut note).map_err(|error| failed(&name, error))?;
-            for address in seen {
-                if !self.may_bound_a_page(&address)? {
-                    see(&name, &address);
-                }
-            }
-        }
+        let certain = BTreeSet::from_iter(found.iter().map(|it| it.address.clone()));
+        found.extend(self.remnants_in_sled(&search, &certain, pause)?);
         Ok(found)
     }
 
-    /// sled cuts the first key of a page short, so that `User_123` may leave a `User_12` there.
-    fn may_bound_a_page(&self, address: &Address) -> Result<bool> {
-        let scan = Scan { prefix: address.as_str().into(), after: None, limit: 1 };
-        let first = self.engine.index.scan(&scan, |_, _| Ok(Some(())))?;
-        Ok(first.first().is_some_and(|(key, ())| key != address))
+    /// sled stores parts of keys, so that `User_123` may leave a `User_12` there. Such a part does not
+    /// count, unless other files have made it `certain`.
+    fn remnants_in_sled(
+        &self,
+        search: &Search<'_>,
+        certain: &BTreeSet<Address>,
+        pause: Pause<'_>,
+    ) -> Result<Vec<Remnant>> {
+        let (index, mut found) = (&self.engine.index, BTreeSet::new());
+        for (name, file) in index.cold_files().map_err(|error| failed("the index", &error))? {
+            pause()?;
+            let mut see = |address: &Address| note(&mut found, search.patterns, &name, address);
+            search.file(&*file, &mut see).map_err(|error| failed(&name, &error))?;
+        }
+        let (sure, mut doubtful): (Vec<_>, Vec<_>) =
+            found.into_iter().partition(|it| certain.contains(&it.address));
+        if !doubtful.is_empty() {
+            index.scan(&Scan { prefix: String::new(), after: None, limit: STEP }, |key, _| {
+                doubtful
+                    .retain(|it| *key == it.address || !key.as_str().contains(it.address.as_str()));
+                Ok(None::<()>)
+            })?;
+        }
+        Ok([sure, doubtful].concat())
     }
+}
+
+fn note(found: &mut BTreeSet<Remnant>, patterns: &Patterns, place: &str, address: &Address) {
+    if patterns.select(address) {
+        found.insert(Remnant { place: place.to_owned(), address: address.clone() });
+    }
+}
+
+fn failed(name: &str, error: &io::Error) -> Error {
+    io_error(format_args!("cannot read {name}"), error)
 }
 
 /// Tells the addresses among raw bytes.
@@ -110,7 +124,7 @@ impl Search<'_> {
                 let known_end =
                     candidates.iter().filter(|(it, _)| is_known(it)).map(|(_, end)| end).max();
                 let whole =
-                    candidates.iter().filter(|(it, end)| is_known(it) || Some(end) >= known_end);
+                    candidates.iter().filter(|(it, end)| is_known(it) || Some(end) > known_end);
                 whole.for_each(|(address, _)| see(address));
             }
         }

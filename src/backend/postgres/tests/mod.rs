@@ -4,6 +4,7 @@
 mod cluster;
 mod damage;
 mod leases;
+mod purge;
 mod servers;
 
 use std::sync::Arc;
