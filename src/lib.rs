@@ -7,7 +7,7 @@
 //!
 //! | folder | job |
 //! |---|---|
-//! | `admin`, `simulation` | import, export, copy and salvage; whole servers on one thread, for tests |
+//! | `admin`, `simulation` | rollback, batch, erasure, import, export, copy and salvage; whole servers on one thread, for tests |
 //! | `players` | live sessions, autosave, migrations, feeds, trades, the ledger |
 //! | `store` | the vault: per-key order, retries, transforms, listings, locks |
 //! | `backend` | the storage trait: embedded, over a local socket, in PostgreSQL, or faulty |
@@ -86,6 +86,7 @@ mod manual {
         migrations = "../docs/migrations.md",
         players = "../docs/players.md",
         receipts = "../docs/receipts.md",
+        repairs = "../docs/repairs.md",
         replication = "../docs/replication.md",
         stores = "../docs/stores.md",
         testing = "../docs/testing.md",

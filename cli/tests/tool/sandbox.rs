@@ -111,11 +111,11 @@ impl Sandbox {
     }
 }
 
-/// The arguments of the command that a run has given as its undo.
+/// The arguments of the command that a run has given as its undo, but for the vault.
 #[track_caller]
 pub fn undo(printed: &Printed) -> &str {
     let line = printed.err.lines().find(|line| line.starts_with("To undo")).expect("no undo");
-    line.split_once(": playervault ").unwrap().1
+    line.split_once(": playervault --vault=").unwrap().1.split_once(' ').unwrap().1
 }
 
 /// Lines for `import`, of the keys `User_1` and so on.

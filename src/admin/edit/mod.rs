@@ -18,7 +18,7 @@ use crate::store::restore::walk_back;
 use crate::store::{Pending, Store, read_version};
 
 /// How often a key is read again because what an edit had read has changed.
-const ATTEMPTS: usize = 50;
+const ATTEMPTS: usize = 100;
 /// Servers' clocks may differ by this much, and a job still finds its versions.
 const CLOCK_SLACK: Duration = Duration::from_secs(60);
 
@@ -61,6 +61,7 @@ struct Looked {
     holder: Option<Lock>,
     /// The version that the job has made for it already.
     done: Option<u64>,
+    is_retry: bool,
 }
 
 /// What became of one attempt on a key.
@@ -91,8 +92,9 @@ impl<'a> Editor<'a> {
 
     fn retry(&self, address: &Address, change: &mut Change<'_>) -> Result<Outcome> {
         let mut was_locked = false;
-        for _ in 0..ATTEMPTS {
-            match self.apply(self.look(address.clone()).wait()?, change).wait()? {
+        for attempt in 0..ATTEMPTS {
+            let looked = Looked { is_retry: attempt > 0, ..self.look(address.clone()).wait()? };
+            match self.apply(looked, change).wait()? {
                 Outcome::Stale => {}
                 Outcome::Locked(error) if std::mem::replace(&mut was_locked, true) => {
                     return Err(error);
@@ -116,12 +118,13 @@ impl<'a> Editor<'a> {
                 Some(latest) => version_by(&turn, &address, latest, job).await?,
                 None => None,
             };
-            Ok(Looked { address, state, holder, done })
+            Ok(Looked { address, state, holder, done, is_retry: false })
         })
     }
 
     fn apply(&self, looked: Looked, change: &mut Change<'_>) -> Pending<Outcome> {
-        let Looked { address, state: RecordState { revision, latest, .. }, holder, done } = looked;
+        let Looked { address, state: RecordState { revision, latest, .. }, holder, done, is_retry } =
+            looked;
         let holder = holder.filter(|_| self.mode == Mode::Write);
         let (info, value) = match (done, latest, &holder) {
             (Some(version), ..) => return Pending::ready(Ok(Outcome::DoneBefore(version))),
@@ -140,6 +143,7 @@ impl<'a> Editor<'a> {
         }
         let Edit { stored, tree, mut amendment, .. } = edit;
         amendment.stamp = Annotations { job: Some(self.job.into()), ..self.stamp.clone() };
+        amendment.is_retry = is_retry;
         // Even if it changes nothing in the last save, it may in the session.
         if let Some(holder) =
             holder.filter(|_| !(amendment.read.is_empty() && amendment.steps.is_empty()))

@@ -47,8 +47,10 @@ impl SessionState {
         turn: &mut Turn,
         amendment: Arc<Amendment>,
     ) -> Result<Answer> {
-        // So that the version before the edit is the one that undoes it.
-        self.save(turn, Cause::Autosave).await?;
+        // So that the version before the edit undoes it. A retry is racing the game, and must not wait.
+        if !amendment.is_retry {
+            self.save(turn, Cause::Autosave).await?;
+        }
         let (state, redelivers) = (self.clone(), !amendment.redeliver.is_empty());
         let apply = move || state.change(|data| state.apply_amendment(data, &amendment));
         match turn.client.executor.callback("the validator", apply).await?? {
@@ -70,7 +72,8 @@ impl SessionState {
         if job.is_some_and(|job| data.jobs.contains(&job)) {
             return Ok(Applied::Yes);
         }
-        if !amendment.fits(&mut data.tree, self.roster.schema()) {
+        // A version has room for one edit's stamp.
+        if data.amended.is_some() || !amendment.fits(&mut data.tree, self.roster.schema()) {
             return Ok(Applied::DoesNotFit);
         }
         let (before, savepoint) = (data.tree.document(), data.tree.savepoint());

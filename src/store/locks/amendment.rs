@@ -23,6 +23,8 @@ pub(crate) struct Amendment {
     pub(crate) steps: Vec<(String, Step)>,
     /// Entries of the ledger to deliver again.
     pub(crate) redeliver: Vec<u64>,
+    /// The session has just been saved for an earlier attempt.
+    pub(crate) is_retry: bool,
     /// The causes, note and job of its version.
     pub(crate) stamp: Annotations,
 }

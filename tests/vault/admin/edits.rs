@@ -55,7 +55,7 @@ fn only_a_change_of_what_was_read_makes_an_edit_run_again() {
         ErrorKind::Busy,
         "nothing was written",
     );
-    assert_eq!(coins(&ada), 70);
+    assert_eq!(coins(&ada), 120);
 }
 
 #[apply(on_every_backend)]
