@@ -69,8 +69,15 @@ impl Search<'_> {
         let state = self.history.each_ref().map(|Versions { values, writers }| {
             &values[..writers.iter().take_while(|&&writer| !has(left, writer)).count()]
         });
+        let wrote_several = |writer: &usize| {
+            self.history.iter().filter(|key| key.writers.contains(writer)).count() > 1
+        };
+        let linked = std::array::from_fn(|key| {
+            let so_far = &self.history[key].writers[..state[key].len()];
+            so_far.iter().rposition(wrote_several).map_or(0, |index| index + 1)
+        });
         let request = &self.requests[number];
-        let (answer, writes) = model::apply(request.call, state);
+        let (answer, writes) = model::apply(request.call, state, linked);
         let seen: Option<&Answer> =
             request.answer.as_ref().filter(|_| request.effect() == Effect::Certain);
         let made_its_versions = Key::ALL.into_iter().all(|key| {

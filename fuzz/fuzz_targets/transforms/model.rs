@@ -54,7 +54,8 @@ pub fn edited(edit: Edit, own: &Held, read: &[Held]) -> Option<Held> {
     }
 }
 
-pub fn apply(call: Call, state: State<'_>) -> (Answer, Writes) {
+/// `linked` has the number of each key's newest version that was written together with another key, or 0.
+pub fn apply(call: Call, state: State<'_>, linked: [usize; 3]) -> (Answer, Writes) {
     let held = |key: Key| state[key as usize].last().cloned().flatten();
     let next_version = |key: Key| Some(state[key as usize].len() as u64 + 1);
     let put = |key, value| (Answer::Version(next_version(key)), vec![(key, value)]);
@@ -85,7 +86,13 @@ pub fn apply(call: Call, state: State<'_>) -> (Answer, Writes) {
         Call::Restore(key, version) => {
             let index = usize::from(version).checked_sub(1);
             let earlier = index.and_then(|index| state[key as usize].get(index));
-            earlier.map_or_else(|| fail(ErrorKind::NotFound), |value| put(key, value.clone()))
+            match earlier {
+                None => fail(ErrorKind::NotFound),
+                Some(_) if usize::from(version) < linked[key as usize] => {
+                    fail(ErrorKind::CutsATrade)
+                }
+                Some(value) => put(key, value.clone()),
+            }
         }
         Call::Transform(_, _, ending) | Call::TransformSeveral { ending, .. } => {
             let read: Vec<_> = call.keys().map(held).collect();
