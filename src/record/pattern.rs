@@ -16,7 +16,7 @@ pub(crate) enum Part {
         bytes: usize,
         crc: u32,
     },
-    /// Anything up to the next control character, and so never a reserved store's name.
+    /// Anything up to the next NUL, but a reserved store's name, which starts with the byte 1.
     Name,
     /// Any text of this length.
     Bytes(usize),
@@ -59,7 +59,7 @@ impl Pattern {
                 let (text, rest) = rest.split_at_checked(*bytes)?;
                 (crc32fast::hash(text.as_bytes()) == *crc).then_some(rest)
             }
-            Part::Name => rest.get(rest.find(char::is_control)?..),
+            Part::Name => rest.get(rest.bytes().position(|byte| byte <= 1)?..),
             Part::Bytes(count) => rest.get(*count..),
             Part::Rest => Some(""),
         });

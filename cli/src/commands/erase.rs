@@ -14,7 +14,7 @@ const KEYS_SHOWN: usize = 20;
 #[derive(clap::Args)]
 #[command(mut_arg("reason", |arg| arg.help("Why; `erase --log` shows it, so leave the id out of it")))]
 pub struct Erase {
-    /// The users' ids; up to 100 cost about as much as one
+    /// The users' ids; up to 100 share one pass over the vault
     #[arg(value_name = "USER_ID", required_unless_present = "log")]
     users: Vec<String>,
     /// Change nothing, and search the vault and its files for what is left; status 1 if anything is

@@ -83,7 +83,7 @@ impl Remains {
 }
 
 impl<'a> Erasure<'a> {
-    /// An erasure of 1 to 100 users. It costs about the same for many as for one.
+    /// An erasure of 1 to 100 users, who share one pass over the vault.
     ///
     /// # Errors
     /// `InvalidInput` for an id that no player can have.
