@@ -21,6 +21,7 @@ pub struct PlayersBuilder {
     vault: Vault,
     store: String,
     rules: Rules,
+    private: Vec<String>,
     first_error: Option<Error>,
 }
 
@@ -32,13 +33,14 @@ impl PlayersBuilder {
             products: HashMap::new(),
             refunds: HashMap::new(),
             migrations: BTreeMap::new(),
-            privacy: Privacy::default(),
+            privacy: Privacy::of(vault, store),
             when_locked: WhenLocked::default(),
             handover_grace: Duration::from_millis(250),
             autosave: Duration::from_secs(1),
             locking: LockOptions::default(),
         };
-        Self { vault: vault.clone(), store: store.to_owned(), rules, first_error: None }
+        let (vault, store) = (vault.clone(), store.to_owned());
+        Self { vault, store, rules, private: Vec::new(), first_error: None }
     }
 
     /// What a new player starts with: a struct or a map. Default: the empty map.
@@ -114,10 +116,11 @@ impl PlayersBuilder {
     }
 
     /// Keeps `path` out of every [`Feed`](crate::Feed). `*` stands for any key or element, as in
-    /// `items/*/seed`. The path is saved with the store, so that older servers hide it too.
-    pub fn private(self, path: impl AsRef<str>) -> Self {
-        let added = self.rules.privacy.add(path.as_ref());
-        self.unless_refused(added)
+    /// `items/*/seed`. [`build`](Self::build) starts to save the path with the store, so that older
+    /// servers hide it too. [`Players::save_private_paths`] waits for that.
+    pub fn private(mut self, path: impl AsRef<str>) -> Self {
+        self.private.push(path.as_ref().to_owned());
+        self
     }
 
     /// What a join does if another session holds the player. Default [`WhenLocked::HandOver`].
@@ -157,11 +160,16 @@ impl PlayersBuilder {
             return Err(Error::invalid(format_args!("migration {missing} is missing")));
         }
         let store = self.vault.store(&self.store)?;
+        self.rules.privacy.add(&self.private)?;
         let roster = Arc::new(Roster::new(store.client().clone(), self.store, self.rules));
         self.vault.enlist(Arc::<Roster>::downgrade(&roster));
         roster.client.mailbox.add(Arc::<Roster>::downgrade(&roster));
         autosave::start(&roster);
-        Ok(Players { roster, store })
+        let players = Players { roster, store };
+        if !self.private.is_empty() {
+            drop(players.save_private_paths());
+        }
+        Ok(players)
     }
 
     fn refuse(&mut self, error: Error) {

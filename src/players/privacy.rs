@@ -2,27 +2,31 @@
 //! older than a path hides it too.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use super::Players;
-
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Address, Reserved};
-use crate::store::Pending;
-use crate::store::requests::{Class, Storage};
+use crate::store::requests::{Class, Client, Storage, Ticket};
+use crate::store::{Pending, Vault};
 use crate::value::Path;
 use crate::value::hidden::Hidden;
 
 /// Each change of a player is matched against all of them.
 const MAX_PATHS: usize = 1000;
 const MAX_PATH_BYTES: usize = 1024;
+const SYNC_EVERY: Duration = Duration::from_secs(1);
 
 type Paths = BTreeSet<String>;
 
-#[derive(Default)]
-pub(super) struct Privacy(Mutex<State>);
+/// One store's private paths. All its `Players` in a vault share them.
+pub(super) struct Privacy {
+    address: Address,
+    state: Mutex<State>,
+}
 
 #[derive(Default)]
 struct State {
@@ -36,66 +40,100 @@ struct State {
 
 impl Players {
     /// Keeps `path` from every player's client, as [`PlayersBuilder::private`](super::PlayersBuilder::private)
-    /// does. It holds on this server at once, and the `Pending` succeeds when it is saved. Wait for that
-    /// before you put a secret there. Another server learns of it at its next load of any player.
+    /// does. It holds in this vault at once. The `Pending` is that of
+    /// [`save_private_paths`](Self::save_private_paths).
     pub fn mark_private(&self, path: impl AsRef<str>) -> Pending<()> {
-        match self.roster.rules.privacy.add(path.as_ref()) {
-            Ok(()) => self.change_saved_paths(None),
+        match self.roster.rules.privacy.add(&[path]) {
+            Ok(()) => self.save_private_paths(),
             Err(error) => Pending::failed(error),
         }
     }
 
-    /// Undoes a declaration or a mark, here and in the store. Other servers go on hiding the path
-    /// until they restart, and one that still declares it saves it again.
+    /// Succeeds once the paths that this vault has declared or marked are saved. Every later load on any
+    /// server hides them, so wait for this before you store a secret there. Sessions that are live on
+    /// other servers follow within a second, if they can reach storage.
+    ///
+    /// The paths are saved without this call too, and are tried again every second after a failure.
+    pub fn save_private_paths(&self) -> Pending<()> {
+        self.change_saved_paths(None)
+    }
+
+    /// Undoes a declaration or a mark, in this vault and in the store. Other servers go on hiding the
+    /// path until they restart, and one that has declared or marked it saves it again.
     pub fn mark_public(&self, path: impl AsRef<str>) -> Pending<()> {
         let path = Path::from(path.as_ref()).to_string();
-        self.roster.rules.privacy.0.lock().own.remove(&path);
+        self.roster.rules.privacy.state.lock().own.remove(&path);
         self.change_saved_paths(Some(path))
     }
 
     fn change_saved_paths(&self, withdrawn: Option<String>) -> Pending<()> {
-        let roster = self.roster.clone();
-        let keys = [address(&roster.store)].into();
+        let privacy = self.roster.rules.privacy.clone();
+        let keys = [privacy.address.clone()].into();
         self.roster.client.request(keys, Class::Normal, |turn| async move {
-            roster.rules.privacy.sync(&turn, &roster.store, withdrawn.as_deref()).await
+            privacy.sync(&turn, withdrawn.as_deref()).await
         })
     }
 }
 
-fn address(store: &str) -> Address {
-    Reserved::PrivatePaths.address(store)
+/// Brings other servers' paths to live sessions, and saves those whose request has failed.
+async fn keep_in_sync(privacy: Weak<Privacy>, client: Arc<Client>, mut due: Duration) {
+    loop {
+        client.host.clock.sleep_until(due).await;
+        due = client.host.clock.after(SYNC_EVERY);
+        let Some(privacy) = privacy.upgrade() else { return };
+        // In the key's turn, so that it cannot bring back a path that is being withdrawn.
+        let sync = async {
+            let ticket = Ticket::take(&client, [privacy.address.clone()].into(), Class::Upkeep)?;
+            privacy.sync(&*ticket.turn().await?, None).await
+        };
+        if let Err(error) = sync.await {
+            tracing::debug!(%error, "the private paths were not brought up to date");
+        }
+    }
 }
 
 impl Privacy {
+    pub(super) fn of(vault: &Vault, store: &str) -> Arc<Self> {
+        vault.shared().get_or(store, || {
+            let (client, address) = (vault.client(), Reserved::PrivatePaths.address(store));
+            let privacy = Arc::new(Self { address, state: Mutex::default() });
+            let due = client.host.clock.after(SYNC_EVERY);
+            let task = keep_in_sync(Arc::downgrade(&privacy), client.clone(), due);
+            client.executor.spawn_background(task);
+            privacy
+        })
+    }
+
     /// It is another `Arc` whenever the paths have changed.
     pub(super) fn hidden(&self) -> Arc<Hidden> {
-        self.0.lock().hidden.clone()
+        self.state.lock().hidden.clone()
     }
 
-    pub(super) fn has_been_read(&self) -> bool {
-        self.0.lock().has_been_read
-    }
-
-    pub(super) fn add(&self, path: &str) -> Result<()> {
-        let mut state = self.0.lock();
-        if path.len() > MAX_PATH_BYTES || state.known.len() >= MAX_PATHS {
+    /// Adds all of `paths` or none.
+    pub(super) fn add(&self, paths: &[impl AsRef<str>]) -> Result<()> {
+        let is_long = paths.iter().any(|path| path.as_ref().len() > MAX_PATH_BYTES);
+        let paths: Paths = paths.iter().map(|path| Path::from(path.as_ref()).to_string()).collect();
+        let mut state = self.state.lock();
+        let added = paths.difference(&state.known).count();
+        if is_long || (added > 0 && state.known.len() + added > MAX_PATHS) {
             return Err(Error::invalid(format_args!(
                 "a store has at most {MAX_PATHS} private paths, of {MAX_PATH_BYTES} bytes each"
             )));
         }
-        let path = Path::from(path).to_string();
-        state.know(|known| known.extend([path.clone()]))?;
-        state.own.insert(path);
+        state.know(|known| known.extend(paths.iter().cloned()))?;
+        state.own.extend(paths);
         Ok(())
     }
 
+    /// For a server whose first load has failed. It tries once, as storage may be the reason.
+    pub(super) async fn learn_for_default_data(&self, client: &Arc<Client>) {
+        if !self.state.lock().has_been_read {
+            let _ = self.sync(&Storage::new(client.clone(), Class::Upkeep), None).await;
+        }
+    }
+
     /// Saves this server's paths and learns the others', but for `withdrawn`.
-    pub(super) async fn sync(
-        &self,
-        storage: &Storage,
-        store: &str,
-        withdrawn: Option<&str>,
-    ) -> Result<()> {
+    pub(super) async fn sync(&self, storage: &Storage, withdrawn: Option<&str>) -> Result<()> {
         let damaged = |error| {
             Error::new(
                 ErrorKind::Corrupt,
@@ -104,10 +142,10 @@ impl Privacy {
         };
 
         storage
-            .rewrite_entry(&address(store), |saved| {
+            .rewrite_entry(&self.address, |saved| {
                 let saved =
                     saved.map_or(Ok(Paths::new()), rmp_serde::from_slice).map_err(damaged)?;
-                let wanted = self.0.lock().merge(&saved, withdrawn)?;
+                let wanted = self.state.lock().merge(&saved, withdrawn)?;
                 Ok(((), Some(wanted).filter(|wanted| !wanted.is_empty())))
             })
             .await

@@ -29,7 +29,7 @@ pub(super) struct Rules {
     pub(super) products: HashMap<String, Handler>,
     pub(super) refunds: HashMap<String, Handler>,
     pub(super) migrations: BTreeMap<u32, Migration>,
-    pub(super) privacy: Privacy,
+    pub(super) privacy: Arc<Privacy>,
     pub(super) when_locked: WhenLocked,
     pub(super) handover_grace: Duration,
     pub(super) autosave: Duration,

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use super::order::Place;
 use crate::error::{Error, ErrorKind, Result};
 
 const FORMAT: u8 = 1;
@@ -20,13 +21,23 @@ pub enum Trouble {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Message {
     /// Random, for each feed.
-    pub(crate) feed: u32,
+    pub(crate) feed: u64,
     /// Counts that feed's messages.
     pub(crate) number: u64,
     pub(crate) health: Health,
-    /// The whole value, to which `steps` then apply.
-    pub(crate) snapshot: Option<Bytes>,
-    pub(crate) steps: Vec<Step>,
+    pub(crate) body: Body,
+}
+
+/// The names are sent, so they are short.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Body {
+    #[serde(rename = "s")]
+    Snapshot(Place, Bytes),
+    #[serde(rename = "p")]
+    Patch(Vec<Step>),
+    /// The session has ended, and left the feed no data.
+    #[serde(rename = "n")]
+    Nothing,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,6 +45,7 @@ pub(crate) struct Health {
     pub(crate) load_error: Option<Trouble>,
     pub(crate) save_error: Option<Trouble>,
     pub(crate) saved_version: u64,
+    pub(crate) has_ended: bool,
 }
 
 /// A change without its old value, which the mirror has.

@@ -3,7 +3,8 @@
 use serde::de::DeserializeOwned;
 
 use super::Trouble;
-use super::message::{Health, Message, Step};
+use super::message::{Body, Health, Message, Step};
+use super::order::Place;
 use crate::error::{Error, ErrorKind, Result};
 use crate::value::tree::Tree;
 use crate::value::{Change, Document, Limits, PathTo};
@@ -12,15 +13,18 @@ use crate::value::{Change, Document, Limits, PathTo};
 /// server's `Feed`.
 ///
 /// It is always a state that the server had: if a message is missing, it stays as it is until a
-/// snapshot comes.
+/// snapshot comes. Of several feeds, as in a handover, it follows the newest.
 #[derive(Default)]
-pub struct Mirror(Option<Loaded>);
+pub struct Mirror {
+    loaded: Option<Loaded>,
+    /// The last feed whose end was reported.
+    ended: Option<u64>,
+}
 
 struct Loaded {
     tree: Tree,
-    feed: u32,
-    /// The one that `feed` replaced, whose messages may still be on their way.
-    earlier_feed: Option<u32>,
+    feed: u64,
+    place: Place,
     number: u64,
     health: Health,
 }
@@ -37,7 +41,11 @@ pub enum MirrorEvent {
     Saved,
     /// The server cannot save. A later `Saved` says that it can again.
     SaveFailed(Trouble),
-    /// An earlier message is missing, so this one did nothing. Have the server restart the feed.
+    /// The session is over: the player has left or was handed over, or [`Mirror::save_error`] says
+    /// what went wrong. The data stays as it is until another feed's snapshot comes.
+    Ended,
+    /// This message did nothing, as an earlier one is missing or it is from another feed than the
+    /// mirror follows. Have the player's present server restart its feed.
     Gap,
 }
 
@@ -52,55 +60,47 @@ impl Mirror {
     /// # Errors
     /// `InvalidInput` or `Incompatible` for bytes that are no message. They change nothing.
     pub fn apply(&mut self, message: &[u8]) -> Result<Vec<MirrorEvent>> {
-        let Message { feed, number, health, snapshot, steps } = Message::decode(message)?;
-        let earlier_feed = self
-            .0
-            .as_ref()
-            .and_then(|now| if now.feed == feed { now.earlier_feed } else { Some(now.feed) });
-        if self.0.as_ref().is_some_and(|now| now.earlier_feed == Some(feed)) {
-            return Ok(Vec::new());
-        }
-        let same_feed = self.0.as_mut().filter(|loaded| loaded.feed == feed);
-        if same_feed.as_ref().is_some_and(|loaded| number <= loaded.number) {
-            return Ok(Vec::new());
-        }
-        let before = same_feed.as_ref().map(|loaded| loaded.health);
-        let (mut events, changes) = match (snapshot, same_feed) {
-            (Some(snapshot), earlier) => {
-                let value = Document::from_msgpack(snapshot)?;
-                let earlier =
-                    earlier.filter(|earlier| earlier.health.load_error == health.load_error);
-                let changes = earlier.map(|earlier| earlier.tree.document().diff(&value));
-                self.0 = Some(Loaded {
-                    tree: Tree::new(&value, Limits::MAX),
-                    feed,
-                    earlier_feed,
-                    number,
-                    health,
-                });
-                match changes {
-                    Some(changes) => (Vec::new(), changes.into_iter().collect()),
-                    None => (vec![MirrorEvent::Loaded], Vec::new()),
-                }
-            }
-            (None, Some(loaded)) if number - 1 == loaded.number => {
-                let changes = loaded.follow(steps)?;
-                (loaded.number, loaded.health) = (number, health);
-                (Vec::new(), changes)
-            }
-            (None, _) => return Ok(vec![MirrorEvent::Gap]),
+        let Message { feed, number, health, body } = Message::decode(message)?;
+        let (own, other) = match &mut self.loaded {
+            Some(own) if own.feed == feed && number <= own.number => return Ok(Vec::new()),
+            Some(own) if own.feed == feed => (Some(own), None),
+            other => (None, other.as_ref().map(|other| other.place)),
         };
-        events.extend(changes.into_iter().map(MirrorEvent::Updated));
-        events.extend(match (health.save_error, before) {
-            (Some(trouble), _) if before.and_then(|before| before.save_error) != Some(trouble) => {
-                Some(MirrorEvent::SaveFailed(trouble))
+        // After a new load, nothing is compared with what was.
+        let own = own.filter(|own| own.health.load_error == health.load_error);
+        let before = own.as_ref().map(|own| own.health);
+        let changes = match (body, own) {
+            (Body::Snapshot(place, _), _) if other.is_some_and(|other| !place.is_after(&other)) => {
+                // Unless it has ended, the game may have gone back to it.
+                return Ok(Vec::from_iter((!health.has_ended).then_some(MirrorEvent::Gap)));
             }
-            (None, Some(before)) if before != health && !events.contains(&MirrorEvent::Loaded) => {
-                Some(MirrorEvent::Saved)
+            (Body::Snapshot(place, value), own) => {
+                let value = Document::from_msgpack(value)?;
+                let changes = own.map(|own| Vec::from_iter(own.tree.document().diff(&value)));
+                let tree = Tree::new(&value, Limits::MAX);
+                self.loaded = Some(Loaded { tree, feed, place, number, health });
+                changes
             }
-            _ => None,
-        });
+            (Body::Patch(steps), Some(own)) if number - 1 == own.number => {
+                let changes = own.follow(steps)?;
+                (own.number, own.health) = (number, health);
+                Some(changes)
+            }
+            (Body::Patch(_), _) => return Ok(vec![MirrorEvent::Gap]),
+            (Body::Nothing, _) if other.is_some() => return Ok(Vec::new()),
+            (Body::Nothing, _) => return Ok(Vec::from_iter(self.end(feed))),
+        };
+        let mut events = match changes {
+            Some(changes) => changes.into_iter().map(MirrorEvent::Updated).collect(),
+            None => vec![MirrorEvent::Loaded],
+        };
+        events.extend(news_of_saves(before, health));
+        events.extend(health.has_ended.then(|| self.end(feed)).flatten());
         Ok(events)
+    }
+
+    fn end(&mut self, feed: u64) -> Option<MirrorEvent> {
+        (self.ended.replace(feed) != Some(feed)).then_some(MirrorEvent::Ended)
     }
 
     /// The value at `path`, or `None` if nothing is there or it is private. `""` gives all.
@@ -109,24 +109,35 @@ impl Mirror {
     /// `NotLoaded` before the first snapshot, and `WrongType` if the value does not fit `T`.
     pub fn get<T: DeserializeOwned>(&mut self, path: impl PathTo<T>) -> Result<Option<T>> {
         let not_loaded = || Error::new(ErrorKind::NotLoaded, "the player's data has not come yet");
-        let (loaded, path) = (self.0.as_mut().ok_or_else(not_loaded)?, path.as_ref());
+        let (loaded, path) = (self.loaded.as_mut().ok_or_else(not_loaded)?, path.as_ref());
         loaded.tree.get(path)?.map(|value| value.decode_at(path)).transpose()
     }
 
     /// Whether there is data. It may be default data: see [`load_error`](Self::load_error).
     pub fn has_loaded(&self) -> bool {
-        self.0.is_some()
+        self.loaded.is_some()
     }
 
     /// Why the player runs on default data, which is never saved, if they do.
     pub fn load_error(&self) -> Option<Trouble> {
-        self.0.as_ref()?.health.load_error
+        self.loaded.as_ref()?.health.load_error
     }
 
     /// Why saving is failing, until it works again.
     pub fn save_error(&self) -> Option<Trouble> {
-        self.0.as_ref()?.health.save_error
+        self.loaded.as_ref()?.health.save_error
     }
+}
+
+/// `before` is the same feed's earlier health.
+fn news_of_saves(before: Option<Health>, now: Health) -> Option<MirrorEvent> {
+    if let Some(trouble) = now.save_error {
+        let is_news = before.is_none_or(|before| before.save_error != now.save_error);
+        return is_news.then_some(MirrorEvent::SaveFailed(trouble));
+    }
+    let before = before?;
+    let has_saved = before.save_error.is_some() || before.saved_version != now.saved_version;
+    has_saved.then_some(MirrorEvent::Saved)
 }
 
 impl Loaded {

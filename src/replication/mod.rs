@@ -2,6 +2,7 @@
 
 pub(crate) mod message;
 mod mirror;
+pub(crate) mod order;
 
 pub use message::Trouble;
 pub use mirror::{Mirror, MirrorEvent};

@@ -20,7 +20,7 @@ pub enum Requests {
     Writes,
     /// Renewals and checks of a vault's lease, which the two above leave alone.
     Leases,
-    /// All of these, as when the connection is down.
+    /// All of these and reads of the private paths, as when the connection is down.
     All,
 }
 
@@ -98,6 +98,8 @@ impl Request<'_> {
         match self {
             _ if self.touches(|address| address.is_in(Reserved::Leases)) => Requests::Leases,
             Request::Commit(_) => Requests::Writes,
+            // They come by the clock, and would use up a fault that is meant for a test's own read.
+            Request::Read(address) if address.is_in(Reserved::PrivatePaths) => Requests::All,
             Request::Read(_) | Request::Scan => Requests::Reads,
         }
     }

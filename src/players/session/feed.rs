@@ -6,13 +6,16 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
+use uuid::Uuid;
 
-use super::state::{Load, SessionState};
+use super::state::{Data, Load, SessionState};
 use crate::error::{Error, ErrorKind};
+use crate::host::Time;
 use crate::replication::Trouble;
-use crate::replication::message::{Health, Message, Step};
-use crate::value::Change;
+use crate::replication::message::{Body, Health, Message, Step};
+use crate::replication::order::{Moment, Place};
 use crate::value::hidden::Hidden;
+use crate::value::{Change, Document};
 
 /// Past this much waiting, a snapshot takes the changes' place.
 const BACKLOG_BYTES: usize = 256 << 10;
@@ -24,7 +27,8 @@ const BACKLOG_BYTES: usize = 256 << 10;
 pub struct Feed {
     session: Arc<SessionState>,
     backlog: Arc<Mutex<Backlog>>,
-    id: u32,
+    id: u64,
+    started: Moment,
     sent: u64,
     /// What the last message said, and what it hid.
     told: Option<(Health, Arc<Hidden>)>,
@@ -35,11 +39,16 @@ pub(super) struct Backlog {
     /// `None` while a snapshot is due.
     changes: Option<Vec<Change>>,
     bytes: usize,
+    /// The data at the session's end, for a snapshot after that.
+    last: Option<Document>,
 }
 
 /// A session's feeds. They are told of changes while its data is held.
 #[derive(Default)]
-pub(super) struct Feeds(Mutex<Vec<Weak<Mutex<Backlog>>>>);
+pub(super) struct Feeds {
+    backlogs: Mutex<Vec<Weak<Mutex<Backlog>>>>,
+    locked: Mutex<Option<Moment>>,
+}
 
 impl Feeds {
     pub(super) fn tell(&self, changes: &[Change]) {
@@ -63,8 +72,21 @@ impl Feeds {
         self.each(|backlog| backlog.changes = None);
     }
 
-    fn each(&self, change: impl Fn(&mut Backlog)) {
-        self.0.lock().retain(|backlog| {
+    /// `time` is that of the commit which took the lock for the data that is about to be loaded.
+    pub(super) fn note_lock(&self, time: Time) {
+        *self.locked.lock() = Some(Moment::at(time));
+    }
+
+    /// Call it before the session drops its data.
+    pub(super) fn keep_last(&self, data: &Data) {
+        let mut last = None;
+        self.each(|backlog| {
+            backlog.last = Some(last.get_or_insert_with(|| data.tree.document()).clone());
+        });
+    }
+
+    fn each(&self, mut change: impl FnMut(&mut Backlog)) {
+        self.backlogs.lock().retain(|backlog| {
             backlog.upgrade().map(|backlog| change(&mut backlog.lock())).is_some()
         });
     }
@@ -73,66 +95,87 @@ impl Feeds {
 impl Feed {
     pub(super) fn new(session: &Arc<SessionState>) -> Self {
         let backlog = Arc::default();
-        session.feeds.0.lock().push(Arc::downgrade(&backlog));
-        let id = session.roster.client.host.random.number();
-        Self { session: session.clone(), backlog, id, sent: 0, told: None }
+        session.feeds.backlogs.lock().push(Arc::downgrade(&backlog));
+        let (id, started) = (short(session.roster.client.host.random.id()), session.now());
+        Self { session: session.clone(), backlog, id, started, sent: 0, told: None }
     }
 
     /// The next message, with all that has changed since the last, or `None` if there is nothing to
     /// say. Call it every tick in which the client's connection has room, and send what it returns.
     #[must_use = "the client needs every message"]
     pub fn poll(&mut self) -> Option<Vec<u8>> {
-        let session = &*self.session;
-        let (health, privacy) = (session.health()?, &session.roster.rules.privacy);
+        // Before the changes, so that no save and no end is told ahead of what it covers.
+        let health = self.session.health()?;
         let waiting = {
             let mut backlog = self.backlog.lock();
             backlog.bytes = 0;
             backlog.changes.as_mut().map(mem::take)
         };
         // After the changes, so that it has every path that was marked before one of them was made.
-        let hidden = privacy.hidden();
+        let hidden = self.session.roster.rules.privacy.hidden();
         let same_view = self.told.as_ref().filter(|(_, told)| Arc::ptr_eq(told, &hidden));
-        let (health, hidden, snapshot, steps) = match waiting.filter(|_| same_view.is_some()) {
+        let is_old_news = same_view.is_some_and(|(told, _)| *told == health);
+        let (health, hidden, body) = match waiting.filter(|_| same_view.is_some()) {
             Some(changes) => {
                 let public = changes.into_iter().filter_map(|change| hidden.public_change(change));
                 let steps = merged(public.collect());
-                if steps.is_empty() && same_view.is_some_and(|(told, _)| *told == health) {
+                if steps.is_empty() && is_old_news {
                     return None;
                 }
-                (health, hidden, None, steps)
+                (health, hidden, Body::Patch(steps))
             }
-            None => {
-                self.backlog.lock().changes = None;
-                // A load may have finished meanwhile, and have brought further private paths.
-                let snapshot = session.with_data(|data| {
-                    data.tree.spell_out_changes();
-                    *self.backlog.lock() = Backlog { changes: Some(Vec::new()), bytes: 0 };
-                    Some((session.health()?, privacy.hidden(), data.tree.document()))
-                });
-                match (snapshot, &self.told) {
-                    (Ok(Some((health, hidden, value))), _) => {
-                        let public = hidden.public_part(&value).bytes().clone();
-                        (health, hidden, Some(public), Vec::new())
-                    }
-                    // The data is gone with the session, but the client can still hear why.
-                    (_, Some((told, hid))) if *told != health && session.status().end.is_some() => {
-                        (health, hid.clone(), None, Vec::new())
-                    }
-                    _ => return None,
-                }
-            }
+            None => self.snapshot().or_else(|| {
+                (health.has_ended && !is_old_news).then_some((health, hidden, Body::Nothing))
+            })?,
         };
         (self.sent, self.told) = (self.sent + 1, Some((health, hidden)));
-        Some(Message { feed: self.id, number: self.sent, health, snapshot, steps }.encode())
+        Some(Message { feed: self.id, number: self.sent, health, body }.encode())
     }
 
-    /// Makes the next message a snapshot. Call it when the mirror reports a gap.
+    /// Makes the next message a snapshot, which also brings a mirror back from another feed, unless
+    /// that is of a later session of the same player. Call it when the mirror reports a gap.
     pub fn restart(&mut self) {
         self.told = None;
+        if self.session.status().end.is_none() {
+            self.started = self.session.now();
+        }
+    }
+
+    /// `None` if there is no data to be had now.
+    fn snapshot(&self) -> Option<(Health, Arc<Hidden>, Body)> {
+        let session = &*self.session;
+        self.backlog.lock().changes = None;
+        // A load may have finished meanwhile, so the health and the private paths are read anew.
+        let begin_with = |value: Document| {
+            let health = session.health()?;
+            let mut backlog = self.backlog.lock();
+            (backlog.changes, backlog.bytes) = (Some(Vec::new()), 0);
+            Some((health, session.roster.rules.privacy.hidden(), value))
+        };
+        let live = session.with_data(|data| {
+            data.tree.spell_out_changes();
+            begin_with(data.tree.document())
+        });
+        let (health, hidden, value) = live.unwrap_or_else(|_| {
+            let last = self.backlog.lock().last.clone();
+            begin_with(last?)
+        })?;
+        let place = Place {
+            vault: short(session.roster.client.lease.id.0),
+            record: crc32fast::hash(session.address.as_str().as_bytes()),
+            locked: session.feeds.locked.lock().filter(|_| health.load_error.is_none()),
+            started: self.started,
+        };
+        let body = Body::Snapshot(place, hidden.public_part(&value).bytes().clone());
+        Some((health, hidden, body))
     }
 }
 
 impl SessionState {
+    fn now(&self) -> Moment {
+        Moment::at(self.roster.client.backend.now())
+    }
+
     /// `None` while the load runs.
     fn health(&self) -> Option<Health> {
         let trouble = |error: &Error| match error.kind() {
@@ -140,16 +183,22 @@ impl SessionState {
             _ => Trouble::StoreError,
         };
         let status = self.status();
+        let has_ended = status.end.is_some();
         let load_error = match &status.load {
-            Load::Running => return None,
-            Load::Done => None,
+            Load::Running if !has_ended => return None,
+            Load::Running | Load::Done => None,
             Load::Failed(error) => Some(trouble(error)),
         };
         let save_error =
             status.end.as_ref().and_then(|end| end.as_ref().err()).or(status.save_error.as_ref());
         let saved_version = self.saved_version.load(Ordering::Acquire);
-        Some(Health { load_error, save_error: save_error.map(trouble), saved_version })
+        Some(Health { load_error, save_error: save_error.map(trouble), saved_version, has_ended })
     }
+}
+
+fn short(id: Uuid) -> u64 {
+    let (high, low) = id.as_u64_pair();
+    high ^ low
 }
 
 /// Leaves out each change that a later one overwrites.

@@ -69,13 +69,13 @@ impl SessionState {
             WhenLocked::Wait => rules.locking,
             WhenLocked::Fail => rules.locking.wait(Duration::ZERO),
         };
-        // So that they are known even if this load fails, and the session runs on default data.
-        if !rules.privacy.has_been_read() {
-            rules.privacy.sync(turn, &self.roster.store, None).await?;
-        }
         let left = self.until(|state| state.status().frozen.then_some(()));
-        let Acquired { lock, revision, accepted, .. } =
-            acquire(turn, &self.address, options, accept, left).await?;
+        let acquired = acquire(turn, &self.address, options, accept, left).await;
+        if acquired.is_err() {
+            rules.privacy.learn_for_default_data(&turn.client).await;
+        }
+        let Acquired { lock, revision, time, accepted, .. } = acquired?;
+        self.feeds.note_lock(time);
         let Opened { tree, info: VersionInfo { number, ledger, mut user_ids, .. }, origin } =
             accepted;
         self.saved_version.store(number, Ordering::Release);
@@ -117,7 +117,7 @@ impl SessionState {
         mut data: Data,
     ) -> Result<(Data, Vec<EventKind>)> {
         // After the record was read, so that whatever in it is private is known to be.
-        let privacy = self.roster.rules.privacy.sync(turn, &self.roster.store, None);
+        let privacy = self.roster.rules.privacy.sync(turn, None);
         let (pending, ()) = try_join(self.pending(turn, &data.ledger), privacy).await?;
         if pending.is_empty() {
             return Ok((data, Vec::new()));

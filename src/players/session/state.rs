@@ -294,6 +294,7 @@ impl SessionState {
         if self.status().end.is_some() {
             return;
         }
+        let _ = self.with_data(|data| self.feeds.keep_last(data));
         let unsaved = outcome.as_ref().err().and_then(|error| self.unsaved(error));
         if let (None, Ok(mut data)) = (&unsaved, data.try_borrow_mut()) {
             *data = None;

@@ -8,6 +8,7 @@ use futures_util::FutureExt;
 use super::{Access, Lease, Letter, heard, live_lock, locked_by, mailbox};
 use crate::backend::{Fetch, Mutation, Version, Watched, Write};
 use crate::error::{Error, ErrorKind, Result};
+use crate::host::Time;
 use crate::record::{Address, Lock, LockChange, LockCondition, LockId, Revision};
 use crate::store::requests::{Backoff, Class, Client, Conflicts, Retry, Turn, first_of};
 
@@ -58,6 +59,8 @@ impl LockOptions {
 pub(crate) struct Acquired<T> {
     pub(crate) lock: Lock,
     pub(crate) revision: Revision,
+    /// Of the commit that took it.
+    pub(crate) time: Time,
     /// The uptime from which the lock's own expiry counts.
     pub(super) since: Duration,
     pub(crate) accepted: T,
@@ -142,7 +145,8 @@ pub(crate) async fn acquire<T: Send + 'static>(
         };
         match turn.commit(vec![write]).await {
             Ok(Some(applied)) => {
-                return Ok(Acquired { lock, revision: applied.revision, since, accepted });
+                let (revision, time) = (applied.revision, applied.time);
+                return Ok(Acquired { lock, revision, time, since, accepted });
             }
             Ok(None) => conflicts.count()?,
             Err(error) if error.kind() == ErrorKind::Barred && looked < patience_ends => {

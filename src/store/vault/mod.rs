@@ -2,6 +2,7 @@
 
 mod builder;
 mod lifecycle;
+mod shared;
 mod unsaved;
 mod upkeep;
 
@@ -13,6 +14,7 @@ pub(super) use lifecycle::Running;
 pub(crate) use lifecycle::{Ending, Participant, Report};
 pub use unsaved::{ShutdownError, Unsaved};
 
+use self::shared::Shared;
 use super::Store;
 use super::requests::{Client, Pending};
 use crate::backend::Location;
@@ -39,7 +41,7 @@ use crate::host::Time;
 pub struct Vault(Arc<SaveOnDrop>);
 
 /// A product handler may own a `Store`, and so outlive all that the game drops before it exits.
-struct SaveOnDrop(Arc<Running>);
+struct SaveOnDrop(Arc<Running>, Shared);
 
 impl Drop for SaveOnDrop {
     fn drop(&mut self) {
@@ -106,7 +108,7 @@ impl Vault {
     }
 
     fn new(running: Running) -> Self {
-        Self(Arc::new(SaveOnDrop(Arc::new(running))))
+        Self(Arc::new(SaveOnDrop(Arc::new(running), Shared::default())))
     }
 
     pub(crate) fn client(&self) -> &Arc<Client> {
@@ -115,6 +117,10 @@ impl Vault {
 
     pub(crate) fn enlist(&self, participant: std::sync::Weak<dyn Participant>) {
         self.running().enlist(participant);
+    }
+
+    pub(crate) fn shared(&self) -> &Shared {
+        &self.0.1
     }
 
     fn running(&self) -> &Arc<Running> {

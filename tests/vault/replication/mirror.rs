@@ -123,7 +123,7 @@ fn no_garbled_message_panics_or_is_half_applied() {
 }
 
 #[test]
-fn a_late_snapshot_of_a_replaced_feed_does_nothing() {
+fn a_late_snapshot_of_a_replaced_feed_changes_nothing() {
     let server = Server::start();
     let ada = server.join(ADA);
     let mut wire = Wire::to(&ada);
@@ -133,5 +133,6 @@ fn a_late_snapshot_of_a_replaced_feed_does_nothing() {
     ada.set(COINS, 1).unwrap();
     wire.feed = ada.feed();
     wire.tick();
-    assert_eq!((wire.mirror.apply(&late), wire.mirror.get(COINS)), (Ok(vec![]), Ok(Some(1))));
+    assert_eq!(wire.mirror.apply(&late), Ok(vec![MirrorEvent::Gap]));
+    assert_eq!(wire.mirror.get(COINS), Ok(Some(1)));
 }

@@ -1,6 +1,8 @@
+mod handover;
 mod mirror;
 mod model;
 mod privacy;
+mod several_feeds;
 
 use playervault::{Feed, Mirror, MirrorEvent, Session};
 

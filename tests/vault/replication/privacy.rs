@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use super::Wire;
 use crate::support::*;
 
@@ -79,4 +81,67 @@ fn saved_paths_are_hidden_in_default_data_too() {
     let errored = neighbour.players.join_with(ADA, playervault::WhenLocked::Fail);
     errored.loaded().failure();
     assert_eq!(Wire::to(&errored).all(), json!({"coins": 0}));
+}
+
+fn store_a_secret(server: &Server) {
+    server.players.store().set(ADA_KEY, &json!({"coins": 1, "secret": "SECRET"})).done();
+}
+
+#[apply(on_every_backend)]
+fn a_server_that_loads_nobody_saves_its_declared_paths() {
+    let older = Server::start();
+    let newer = older.neighbour().playing(|game| game.private("secret"));
+    store_a_secret(&newer);
+    newer.shut_down();
+    assert_eq!(Wire::to(&older.join(ADA)).all(), json!({"coins": 1, "items": []}));
+}
+
+#[apply(on_every_backend)]
+fn declared_paths_can_be_awaited_and_are_saved_after_an_outage() {
+    let older = Server::start();
+    let newer = older.neighbour();
+    newer.inject(Fault::fail_before(Requests::Writes));
+    let newer = newer.playing(|game| game.private("secret"));
+    assert_eq!(newer.players.save_private_paths().failure().kind(), ErrorKind::Unavailable);
+    newer.heal();
+    newer.pass(SECOND);
+    store_a_secret(&newer);
+    assert_eq!(Wire::to(&older.join(ADA)).all(), json!({"coins": 1, "items": []}));
+}
+
+#[apply(on_every_backend)]
+fn all_players_of_a_store_in_one_vault_hide_a_path_at_once() {
+    let server = Server::start();
+    let ada = server.join(ADA);
+    let mut wire = Wire::to(&ada);
+    wire.tick();
+    server.inject(Fault::hold(Requests::All));
+    let second = game(&server.vault).private("declared").build().unwrap();
+    drop(second.mark_private("marked"));
+    let elsewhere = playervault::Players::builder(&server.vault, "Other").private("coins").build();
+    ada.transact(|tx| tx.set("declared", 1).and_then(|()| tx.set("marked", 2))).unwrap();
+    assert_eq!((wire.all(), elsewhere.is_ok()), (json!({"coins": 0, "items": []}), true));
+}
+
+#[apply(on_every_backend)]
+fn a_live_session_on_another_server_hides_a_new_path_within_a_second() {
+    let server = Server::start();
+    let (ada, neighbour) = (server.join(ADA), server.neighbour());
+    let mut wire = Wire::to(&ada);
+    for path in ["first", "second"] {
+        wire.tick();
+        neighbour.players.mark_private(path).done();
+        server.pass(SECOND);
+        ada.set(path, "SECRET").unwrap();
+        assert_eq!(wire.all(), json!({"coins": 0, "items": []}));
+    }
+    assert!(!wire.has_carried("SECRET"));
+}
+
+#[apply(on_every_backend)]
+fn a_first_load_reads_the_paths_once() {
+    let server = Server::start();
+    let reads = server.inject(Fault::delay(Requests::All, Duration::ZERO).on_key("PlayerData"));
+    let _ada = server.join(ADA);
+    assert_eq!(reads.hits(), 1);
 }
