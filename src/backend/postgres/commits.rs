@@ -128,6 +128,12 @@ impl Database {
         for job in jobs {
             let mut seen = Vec::new();
             for (write, fetched) in job.question.writes.iter().zip(&mut fetched) {
+                let fetched = match fetched {
+                    Err(_) if replaces_an_entry(write) => {
+                        self.fetch_to_replace(&write.address).await
+                    }
+                    fetched => fetched,
+                };
                 // After the key, so that a drop in between changes the stamp.
                 let has_version = self.has_version(write).await;
                 seen.push(fetched.and_then(|fetched| {
@@ -149,6 +155,12 @@ impl Database {
         let nearest = self.history(&write.address, &range, Seeing::Anything).await?;
         Ok(nearest.first().is_some_and(|info| info.number == change.version()))
     }
+}
+
+/// Such a write needs nothing of what the key holds.
+fn replaces_an_entry(write: &Write) -> bool {
+    write.revision.is_none()
+        && matches!(write.mutation, Mutation::PutEntry { .. } | Mutation::DeleteEntry)
 }
 
 /// Answers `job`, unless an attempt in doubt must be settled first.

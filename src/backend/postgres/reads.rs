@@ -113,6 +113,16 @@ impl Database {
         }
     }
 
+    /// The key as a write that replaces it may see it: if its row is damaged, it holds nothing.
+    pub(super) async fn fetch_to_replace(&self, address: &Address) -> Result<Fetched> {
+        let (addresses, known) = (vec![address.as_str().as_bytes()], vec![None::<i64>]);
+        let rows: Vec<(Option<HeadRow>, Option<Vec<VersionRow>>)> =
+            self.pool.read(KEYS, &[&addresses, &known], Seeing::Anything, PATIENCE).await?;
+        let row = rows.first().and_then(|(row, _)| row.as_ref());
+        let only_the_stamp = |_| Key { stamp: row.map_or(0, |row| row.stamp), ..Key::default() };
+        Ok(Fetched { key: Arc::new(Key::of(row).unwrap_or_else(only_the_stamp)), value: Ok(None) })
+    }
+
     /// One outcome for each of `wanted`, so that damage to one key fails no other.
     pub(super) async fn fetch(
         &self,

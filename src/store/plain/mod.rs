@@ -6,6 +6,7 @@
 //! | rankings | store, scope, score, key | nothing |
 //! | temporary | store, scope, key | the value |
 
+mod damaged;
 mod entries;
 mod mend;
 mod ordered;

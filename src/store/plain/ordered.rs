@@ -1,15 +1,18 @@
 //! An ordered store: a score for each key, which changes together with its row in the ranking.
 
+use std::future::ready;
 use std::ops::RangeBounds;
 
 use bytes::Bytes;
 
-use super::entries::Entries;
+use super::damaged::{self, Replacement, unless_damaged};
+use super::entries::{Entries, within_scope};
 use super::ranking::{Ranking, ScoreOrder, Scored};
 use super::walk;
 use crate::backend::Write;
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::Reserved;
+use crate::record::{Address, Reserved};
+use crate::store::requests::Storage;
 use crate::store::transform::add;
 use crate::store::{Page, Paging, Pending, Vault};
 
@@ -50,9 +53,11 @@ impl OrderedStore {
         self.0.get(key, decode)
     }
 
-    /// Writes `score`, whatever the key had.
+    /// Writes `score`, whatever the key had, even a damaged score.
     pub fn set(&self, key: &str, score: i64) -> Pending<()> {
-        self.change(key, move |_| Ok(((), Some(score))))
+        self.0.on_key(key, move |turn, address| async move {
+            overwrite(&turn, &address, Some(score)).await.map(drop)
+        })
     }
 
     /// Adds `by` to the score, which starts at 0, and returns the sum.
@@ -79,9 +84,10 @@ impl OrderedStore {
         })
     }
 
-    /// Removes the key for good, and returns the score that it had.
+    /// Removes the key for good, and returns the score that it had. If that is damaged, it is the
+    /// one that the key was listed with.
     pub fn remove(&self, key: &str) -> Pending<Option<i64>> {
-        self.change(key, |old| Ok((old, None)))
+        self.0.on_key(key, |turn, address| async move { overwrite(&turn, &address, None).await })
     }
 
     /// The rows whose scores are in `scores`, such as `..` or `10..=20`. An empty range has none.
@@ -122,21 +128,38 @@ impl OrderedStore {
         key: &str,
         mut change: impl FnMut(Option<i64>) -> Result<(T, Option<i64>)> + Send + 'static,
     ) -> Pending<T> {
-        let (ranking, name) = (Ranking::of(&self.0), key.to_owned());
         self.0.rewrite(key, move |address, stored| {
             let old = stored.map(decode).transpose()?;
             let (output, new) = change(old)?;
-            if new == old {
-                return Ok((output, Vec::new()));
-            }
-            let mut writes = vec![Write::lasting(address.clone(), new.map(encode))];
-            writes.extend(old.map(|old| Write::lasting(ranking.address(old, &name), None)));
-            writes.extend(
-                new.map(|new| Write::lasting(ranking.address(new, &name), Some(Bytes::new()))),
-            );
-            Ok((output, writes))
+            Ok((output, writes(address, old, new)))
         })
     }
+}
+
+/// Returns the old score.
+async fn overwrite(storage: &Storage, address: &Address, new: Option<i64>) -> Result<Option<i64>> {
+    let plan = |stored: Option<Bytes>| {
+        ready(stored.map(decode).transpose().map(|old| (old, writes(address, old, new))))
+    };
+    if let Some(old) = unless_damaged(storage.plan_on_entry(address, plan).await)? {
+        return Ok(old);
+    }
+    match damaged::replace(storage, address, new).await? {
+        Replacement::Made(old) => Ok(old),
+        Replacement::NotNeeded => storage.plan_on_entry(address, plan).await,
+    }
+}
+
+/// Changes the score at `address` and its row.
+fn writes(address: &Address, old: Option<i64>, new: Option<i64>) -> Vec<Write> {
+    if new == old {
+        return Vec::new();
+    }
+    let (ranking, key) = (Ranking::beside(address), within_scope(address));
+    let mut writes = vec![Write::lasting(address.clone(), new.map(encode))];
+    writes.extend(old.map(|old| Write::lasting(ranking.address(old, &key), None)));
+    writes.extend(new.map(|new| Write::lasting(ranking.address(new, &key), Some(Bytes::new()))));
+    writes
 }
 
 pub(super) fn encode(score: i64) -> Bytes {

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod copies;
+mod damaged;
 mod model;
 mod ordered;
 mod shards;

@@ -1,7 +1,7 @@
 //! Backups, and salvage after damage to real files.
 
 mod backup;
-mod damage;
+pub mod damage;
 mod ledger;
 mod lost_files;
 mod lost_policy;
