@@ -8,7 +8,7 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::thread;
 use std::time::Duration;
 
-use playervault::{Document, Field, Mirror, MirrorEvent, Players, Vault};
+use playervault::{Document, Feed, Field, Mirror, MirrorEvent, Players, Vault};
 use serde::{Deserialize, Serialize};
 
 type Outcome = Result<(), Box<dyn Error + Send + Sync>>;
@@ -45,14 +45,20 @@ fn server(mut connection: TcpStream) -> Outcome {
             ada.update(COINS, |coins| coins + 1)?;
             ada.update(SUSPICION, |suspicion| suspicion + 7)?;
         }
-        // TCP loses nothing, so there are no gaps. A real game would not write on its tick thread.
-        if let Some(message) = feed.poll() {
-            connection.write_all(&u32::try_from(message.len())?.to_be_bytes())?;
-            connection.write_all(&message)?;
-        }
+        send(&mut feed, &mut connection)?;
         thread::sleep(Duration::from_millis(50));
     }
-    Ok(ada.leave().wait()?)
+    ada.leave().wait()?;
+    send(&mut feed, &mut connection)
+}
+
+/// TCP loses nothing, so there are no gaps. A real game would not write on its tick thread.
+fn send(feed: &mut Feed, connection: &mut TcpStream) -> Outcome {
+    if let Some(message) = feed.poll() {
+        connection.write_all(&u32::try_from(message.len())?.to_be_bytes())?;
+        connection.write_all(&message)?;
+    }
+    Ok(())
 }
 
 fn client(server: SocketAddr) -> Outcome {

@@ -35,6 +35,8 @@ struct State {
     /// Those and all that it has found saved.
     known: Paths,
     hidden: Arc<Hidden>,
+    /// Until a load or a path comes, there is nothing to keep in sync.
+    is_in_use: bool,
     has_been_read: bool,
 }
 
@@ -81,6 +83,9 @@ async fn keep_in_sync(privacy: Weak<Privacy>, client: Arc<Client>, mut due: Dura
         client.host.clock.sleep_until(due).await;
         due = client.host.clock.after(SYNC_EVERY);
         let Some(privacy) = privacy.upgrade() else { return };
+        if !privacy.state.lock().is_in_use {
+            continue;
+        }
         // In the key's turn, so that it cannot bring back a path that is being withdrawn.
         let sync = async {
             let ticket = Ticket::take(&client, [privacy.address.clone()].into(), Class::Upkeep)?;
@@ -121,6 +126,7 @@ impl Privacy {
             )));
         }
         state.know(|known| known.extend(paths.iter().cloned()))?;
+        state.is_in_use |= !paths.is_empty();
         state.own.extend(paths);
         Ok(())
     }
@@ -134,6 +140,7 @@ impl Privacy {
 
     /// Saves this server's paths and learns the others', but for `withdrawn`.
     pub(super) async fn sync(&self, storage: &Storage, withdrawn: Option<&str>) -> Result<()> {
+        self.state.lock().is_in_use = true;
         let damaged = |error| {
             Error::new(
                 ErrorKind::Corrupt,
