@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use playervault::{Cause, Paging, Purchase, Receipt, ReceiptKind};
 
-use crate::game::{PLAYERS, Save};
+use crate::game::{HOLDERS, PLAYERS, Save};
 use crate::history::latest;
 use crate::invariants;
 use crate::reached::Case;
@@ -20,7 +20,7 @@ pub fn heal_and_settle_accounts(world: &mut World) {
 
     // The old servers keep running, so a lock that one of them has leaked does not lapse.
     let last = world.new_server(Settings::RELIABLE);
-    let sessions: Vec<_> = PLAYERS.map(|player| last.players.join(player)).collect();
+    let sessions: Vec<_> = HOLDERS.map(|player| last.join(player)).collect();
     sessions.iter().for_each(|session| world.finish(session.loaded()));
     sessions.iter().for_each(|session| world.finish(session.save()));
     world.audit();
@@ -59,7 +59,7 @@ fn heal(world: &mut World) {
 }
 
 fn all_saves(world: &World) -> Vec<Save> {
-    PLAYERS.map(|player| latest(&world.history, player).clone()).collect()
+    HOLDERS.map(|player| latest(&world.history, player).clone()).collect()
 }
 
 fn all_goods(world: &World) -> BTreeSet<(u64, String)> {

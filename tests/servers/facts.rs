@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use playervault::{Error, ErrorKind, Receipt};
 
-use crate::game::Move;
+use crate::game::{Move, Name};
 use crate::reached::{Case, Reached};
 
 /// A number of lines in the journal.
@@ -30,6 +30,9 @@ pub struct Facts {
     /// By id.
     pub gifts: BTreeMap<String, SentGift>,
     pub delivered_gifts: BTreeSet<String>,
+    pub claims: usize,
+    /// Each name that was tried for, and the player who was told that it is theirs.
+    pub names: BTreeMap<Name, Option<u64>>,
     /// By player and version.
     pub pinned: BTreeSet<(u64, u64)>,
     /// The writer that was told that it had saved each version.
@@ -43,7 +46,7 @@ pub struct Writer {
     pub began: Moment,
     pub start: Start,
     pub moves_made: usize,
-    /// It has taken part in a trade, or mailed an item.
+    /// It has taken part in a trade, mailed an item or claimed a name.
     pub has_dealt: bool,
     pub was_asked_to_let_go: bool,
     /// It loads for a session whose load had failed.

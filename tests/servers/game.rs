@@ -6,12 +6,19 @@ use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use playervault::{Error, Field, Player, Receipt, ReceiptKind, Result, Transaction};
+use playervault::{Error, Field, Player, Receipt, ReceiptKind, Result, Store, Transaction, Vault};
 use serde::{Deserialize, Serialize};
 
 pub const STORE: &str = "Players";
 /// Few, so that servers compete for them.
 pub const PLAYERS: Range<u64> = 0..3;
+/// The number of a chest, which is played as the players are, but is a key of another store.
+pub const CHEST: u64 = PLAYERS.end;
+pub const CHESTS: &str = "Chests";
+/// The players and the chest.
+pub const HOLDERS: Range<u64> = 0..CHEST + 1;
+/// The store that has the owner of each name.
+pub const REGISTRY: &str = "Names";
 pub const PRODUCTS: [&str; 3] = ["coins", "refuses_when_broken", "panics_when_broken"];
 /// The product of every gift. A parcel has its item as the source.
 pub const GIFT: &str = "gift";
@@ -25,6 +32,7 @@ pub const ITEMS: Field<Vec<Item>> = Field::new("items");
 pub const FOUND: Field<Vec<Item>> = Field::new("found");
 pub const TRADES: Field<Vec<usize>> = Field::new("trades");
 pub const MAILED: Field<Vec<Parcel>> = Field::new("mailed");
+pub const NAMES: Field<Vec<Name>> = Field::new("names");
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Save {
@@ -44,7 +52,10 @@ pub struct Save {
     /// Places in `Facts::trades`.
     pub trades: Vec<usize>,
     pub mailed: Vec<Parcel>,
+    pub names: Vec<Name>,
 }
+
+pub type Name = usize;
 
 /// There is one of each.
 pub type Item = usize;
@@ -60,7 +71,15 @@ pub struct Parcel {
 pub type Move = (usize, usize);
 
 pub fn key(player: u64) -> String {
-    Player::from(player).key()
+    if player == CHEST { "spawn".into() } else { Player::from(player).key() }
+}
+
+pub fn store(vault: &Vault, player: u64) -> Store {
+    vault.store(if player == CHEST { CHESTS } else { STORE }).unwrap()
+}
+
+pub fn name_key(name: Name) -> String {
+    format!("name-{name}")
 }
 
 /// The one that the player has had longest.

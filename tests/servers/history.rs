@@ -5,13 +5,16 @@ use std::sync::LazyLock;
 
 use playervault::{ErrorKind, KeyInfo, Paging, Result, Store, Vault, VersionQuery};
 
-use crate::game::{self, PLAYERS, STORE, Save};
+use crate::game::{self, HOLDERS, Name, REGISTRY, Save};
 use crate::invariants;
 use crate::reached::Case;
 use crate::world::World;
 
-/// Each player's versions, oldest first.
+/// The versions of each player and of the chest, oldest first.
 pub type History = BTreeMap<u64, Vec<Version>>;
+
+/// The stored owner of each name that was tried for.
+pub type Registry = BTreeMap<Name, Option<u64>>;
 
 #[derive(Debug)]
 pub struct Version {
@@ -32,13 +35,15 @@ impl World {
         self.facts.note("audit".into());
         let connection = self.simulation.connect().unwrap();
         let vault = self.simulation.open(Vault::builder(), &connection).unwrap();
-        let store = vault.store(STORE).unwrap();
-        let read = PLAYERS.map(|player| Ok((player, self.versions(&store, player)?)));
-        match read.collect::<Result<History>>() {
-            Ok(history) => {
+        let read = HOLDERS
+            .map(|player| Ok((player, self.versions(&game::store(&vault, player), player)?)));
+        let history = read.collect::<Result<History>>();
+        match history.and_then(|history| Ok((history, self.registry(&vault)?))) {
+            Ok((history, registry)) => {
                 invariants::check_all(&self.facts, &self.history, &history);
-                if self.is_still_newest(&store, &history) {
+                if self.is_still_newest(&vault, &history) {
                     invariants::check_balance(&self.facts, &history);
+                    invariants::check_names(&self.facts, &history, &registry);
                     self.facts.reached.count(Case::ItemCount, 1);
                 }
                 self.history = history;
@@ -52,11 +57,17 @@ impl World {
         }
     }
 
+    fn registry(&mut self, vault: &Vault) -> Result<Registry> {
+        let store = vault.store(REGISTRY).unwrap();
+        let mut owner = |name| self.simulation.run(store.get(&game::name_key(name))).unwrap();
+        self.facts.names.keys().map(|name| Ok((*name, owner(*name)?))).collect()
+    }
+
     /// The players are read one by one. If none has been saved since, they are of one moment.
-    fn is_still_newest(&mut self, store: &Store, history: &History) -> bool {
+    fn is_still_newest(&mut self, vault: &Vault, history: &History) -> bool {
         history.iter().all(|(player, versions)| {
             let newest = versions.last().map(|version| version.info.version());
-            let listed = self.list(store, &game::key(*player));
+            let listed = self.list(&game::store(vault, *player), &game::key(*player));
             listed.is_ok_and(|listed| listed.last().map(KeyInfo::version) == newest)
         })
     }

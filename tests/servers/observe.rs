@@ -15,7 +15,7 @@ impl World {
         awaited.retain_mut(|is_over| !is_over(facts));
         let mut asked = Vec::new();
         for server in servers.iter() {
-            for event in server.players.events() {
+            for event in server.players.events().chain(server.chests.events()) {
                 let mut visits = server.visits.iter();
                 let visit = visits.find(|visit| visit.session.id() == event.session);
                 let visit = visit.expect("an event came after its session's end");

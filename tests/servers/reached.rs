@@ -28,6 +28,8 @@ cases! {
     RetriedLoad,
     TradeOfTwo,
     TradeOfThree,
+    /// One side was in another store.
+    TradeWithChest,
     TradeCalledOff,
     /// A trade failed because a side had lost its lock.
     FencedTrade,
@@ -35,6 +37,10 @@ cases! {
     UndoneTrade,
     /// A trade was stored, and its server was never told so.
     UnacknowledgedTrade,
+    ClaimedName,
+    NameWasTaken,
+    /// A claim failed because the session or the name had lost its lock.
+    FencedClaim,
     DeliveredParcel,
     /// An item was mailed in memory, and neither the payment nor the gift was stored.
     UndoneParcel,

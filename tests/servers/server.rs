@@ -8,7 +8,7 @@ use fastrand::Rng;
 use playervault::testing::{FaultyBackend, Injected, Simulation};
 use playervault::{Players, Retry, Session, Vault, WhenLocked};
 
-use crate::game::{self, GIFT, PRODUCTS, STORE, Save};
+use crate::game::{self, CHEST, CHESTS, GIFT, PRODUCTS, STORE, Save};
 
 pub const LEASE: Duration = Duration::from_secs(3);
 
@@ -17,6 +17,7 @@ pub struct Server {
     pub connection: FaultyBackend,
     pub vault: Vault,
     pub players: Players,
+    pub chests: Players,
     pub visits: Vec<Visit>,
     pub handlers_are_broken: Arc<AtomicBool>,
     /// The faults that lose replies to writes, until their hits are counted.
@@ -73,12 +74,14 @@ impl Server {
 
         let handlers_are_broken = Arc::<AtomicBool>::default();
         let handler = || game::handler(handlers_are_broken.clone());
-        let mut players = Players::builder(&vault, STORE)
-            .defaults(Save::default())
-            .autosave_every(settings.autosave)
-            .lock_wait(settings.lock_wait)
-            .when_locked(settings.when_locked)
-            .product(GIFT, handler());
+        let builder = |store| {
+            Players::builder(&vault, store)
+                .defaults(Save::default())
+                .autosave_every(settings.autosave)
+                .lock_wait(settings.lock_wait)
+        };
+        let chests = builder(CHESTS).build().unwrap();
+        let mut players = builder(STORE).when_locked(settings.when_locked).product(GIFT, handler());
         for product in settings.products {
             players = players.product(product, handler()).refund(product, handler());
         }
@@ -87,10 +90,18 @@ impl Server {
             connection,
             vault,
             players: players.build().unwrap(),
+            chests,
             visits: Vec::new(),
             handlers_are_broken,
             lost_replies: Vec::new(),
             is_shutting_down: false,
+        }
+    }
+
+    pub fn join(&self, player: u64) -> Session {
+        match player {
+            CHEST => self.chests.join_key(&game::key(CHEST)),
+            _ => self.players.join(player),
         }
     }
 }

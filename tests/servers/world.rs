@@ -8,7 +8,7 @@ use playervault::testing::{Crash, Simulation};
 use playervault::{Error, Pending, Retention};
 
 use crate::facts::Facts;
-use crate::game::STORE;
+use crate::game::{CHEST, CHESTS, STORE};
 use crate::history::History;
 use crate::reached::Case;
 use crate::server::{Server, Settings, Visit};
@@ -51,7 +51,11 @@ impl World {
             true => Retention::everything(),
             false => Retention::everything().keep_for(10 * second).thin_after(second, 5 * second),
         };
-        self.finish(self.servers[0].vault.store(STORE).unwrap().set_retention(retention));
+        for store in [STORE, CHESTS] {
+            self.finish(
+                self.servers[0].vault.store(store).unwrap().set_retention(retention.clone()),
+            );
+        }
     }
 
     pub fn new_server(&mut self, settings: Settings) -> Server {
@@ -77,6 +81,11 @@ impl World {
             server.visits.iter().map(move |visit| (index, visit.clone()))
         });
         self.rng.choice(visits.filter(|(_, visit)| visit.session.has_loaded()).collect::<Vec<_>>())
+    }
+
+    /// The same, unless it is the chest, which has no purchases or gifts.
+    pub fn any_player(&mut self) -> Option<(usize, Visit)> {
+        self.any_visit().filter(|(_, visit)| self.facts.writers[visit.writer].player != CHEST)
     }
 
     /// Calls `then` once `pending` is seen to be over.

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use playervault::testing::{Fault, Requests};
 use playervault::{Error, ErrorKind, Gift, Result, Transaction};
 
 use super::{network, play, processes};
 use crate::facts::{Facts, SentGift, Trade};
-use crate::game::{self, FOUND, GIFT, ITEMS, MAILED, PLAYERS, Parcel, TRADES};
+use crate::game::{self, CHEST, FOUND, GIFT, ITEMS, MAILED, PLAYERS, Parcel, TRADES};
 use crate::reached::Case;
 use crate::server::{LEASE, Visit};
 use crate::world::World;
@@ -52,9 +53,25 @@ pub fn crash_during_a_trade(world: &mut World) {
     world.simulation.disk().stop_after(steps);
 }
 
+/// The commit gets through, but its server never hears so.
+pub fn die_before_a_trades_reply(world: &mut World) {
+    let Some((server, sides)) = meet(world) else { return };
+    world.servers[server].connection.inject(Fault::fail_after(Requests::Writes));
+    trade_among(world, &sides);
+    world.simulation.pass(Duration::from_millis(50));
+    processes::kill_at(world, server);
+}
+
+/// It comes to where a player is, once the server that has it lets go.
+pub fn open_the_chest(world: &mut World) {
+    if let Some((server, _)) = world.any_player() {
+        play::join_unless_crowded(world, server, CHEST);
+    }
+}
+
 /// The item leaves the sender in the commit that puts it in the mail.
 pub fn mail_an_item(world: &mut World) {
-    let Some((_, visit)) = world.any_visit() else { return };
+    let Some((_, visit)) = world.any_player() else { return };
     find_an_item_if_none(world, &visit);
     let to = world.rng.u64(PLAYERS);
     let mailed = visit.session.transact(|tx| {
@@ -91,7 +108,7 @@ pub fn send_a_free_gift(world: &mut World) {
     });
 }
 
-/// Sessions of different players on one server. One who is alone there calls another over.
+/// Sessions of different players, or the chest, on one server. One who is alone there calls another over.
 fn meet(world: &mut World) -> Option<(usize, Vec<Visit>)> {
     let (server, first) = world.any_visit()?;
     let player = world.facts.writers[first.writer].player;
@@ -111,7 +128,7 @@ fn meet(world: &mut World) -> Option<(usize, Vec<Visit>)> {
 
 fn trade_among(world: &mut World, sides: &[Visit]) {
     match sides {
-        [a, b, c] if world.rng.bool() => pass_items_round(world, [a, b, c]),
+        [a, b, c, ..] if world.rng.bool() => pass_items_round(world, [a, b, c]),
         _ => pass_items_round(world, [&sides[0], &sides[1]]),
     }
 }
@@ -148,6 +165,8 @@ fn pass_items_round<const N: usize>(world: &mut World, sides: [&Visit; N]) {
             facts.trades[number].is_acknowledged = true;
             last_moves.iter().for_each(|last| facts.acknowledge(*last, "a trade"));
             facts.reached.count(if N == 2 { Case::TradeOfTwo } else { Case::TradeOfThree }, 1);
+            let has_chest = facts.trades[number].players.contains(&CHEST);
+            facts.reached.count_if(has_chest, Case::TradeWithChest);
         }
         Err(error) => {
             facts.note_error(&format!("trade {number}"), &error);

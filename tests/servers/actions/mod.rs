@@ -2,6 +2,7 @@
 
 mod forced_locks;
 mod market;
+mod names;
 mod network;
 mod operator;
 mod play;
@@ -26,9 +27,11 @@ const ROUTINE: &[(u32, Action)] = &[
     (15, play::leave),
     (10, play::rejoin_elsewhere),
     (8, play::take_elsewhere),
-    (8, play::retry_a_load),
+    (16, play::retry_a_load),
     (30, market::trade),
     (10, market::trade_behind_a_save),
+    (12, market::open_the_chest),
+    (8, names::claim),
     (12, market::mail_an_item),
     (8, market::send_a_free_gift),
     (20, shop::buy),
@@ -48,6 +51,8 @@ const TROUBLE: &[(u32, Action)] = &[
     (5, network::strand_a_session),
     (4, market::strand_a_trade),
     (4, market::crash_during_a_trade),
+    (8, market::die_before_a_trades_reply),
+    (3, names::strand_a_claim),
     (3, shop::send_for_another_player),
     (6, shop::send_again_while_saves_fail),
     (6, shop::break_or_fix_handlers),
@@ -63,8 +68,8 @@ const TROUBLE: &[(u32, Action)] = &[
     (4, time::jump),
     (5, operator::edit),
     (2, forced_locks::edit),
-    (4, operator::compact),
-    (5, operator::pin),
+    (6, operator::compact),
+    (14, operator::pin),
     (1, operator::unpin),
 ];
 

@@ -9,7 +9,8 @@ use crate::world::World;
 
 /// A plain write. It gets past only a lapsed lock, whose holder must then be fenced.
 pub fn edit(world: &mut World) {
-    let (store, player) = (any_store(world), world.rng.u64(PLAYERS));
+    let player = world.rng.u64(PLAYERS);
+    let store = store_of(world, player);
     let writer = world.facts.new_writer(player, Start::Operator, "an operator's desk");
     world.facts.writers[writer].moves_made = 1;
     let edit = store.update(&game::key(player), move |save: Option<Save>| {
@@ -40,7 +41,7 @@ pub fn compact(world: &mut World) {
 /// Only a pin on an even version is relied on. Unpins take odd ones, so that the two never race.
 pub fn pin(world: &mut World) {
     let Some((player, version)) = any_saved_version(world) else { return };
-    let pinned = any_store(world).pin(&game::key(player), version);
+    let pinned = store_of(world, player).pin(&game::key(player), version);
     world.when_over(pinned, move |facts, outcome| match outcome {
         Ok(()) => {
             facts.note(format!("version {version} of player {player} is pinned"));
@@ -52,15 +53,15 @@ pub fn pin(world: &mut World) {
 
 pub fn unpin(world: &mut World) {
     let Some((player, version)) = any_saved_version(world) else { return };
-    let unpinned = any_store(world).unpin(&game::key(player), version | 1);
+    let unpinned = store_of(world, player).unpin(&game::key(player), version | 1);
     world.when_over(unpinned, |facts, outcome| {
         outcome.unwrap_or_else(|error| facts.note_error("an unpin", &error));
     });
 }
 
-fn any_store(world: &mut World) -> Store {
+fn store_of(world: &mut World, player: u64) -> Store {
     let server = world.any_server();
-    world.servers[server].players.store().clone()
+    game::store(&world.servers[server].vault, player)
 }
 
 fn any_saved_version(world: &mut World) -> Option<(u64, u64)> {

@@ -25,7 +25,8 @@ pub fn join_unless_crowded(world: &mut World, server: usize, player: u64) {
 pub fn join_on(world: &mut World, server: usize, player: u64) {
     let server = &mut world.servers[server];
     let writer = world.facts.new_writer(player, Start::Unseen, &server.name);
-    server.visits.push(Visit { writer, session: server.players.join(player) });
+    let session = server.join(player);
+    server.visits.push(Visit { writer, session });
 }
 
 pub fn make_a_move(world: &mut World) {

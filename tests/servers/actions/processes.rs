@@ -8,6 +8,10 @@ use crate::world::World;
 
 pub fn kill(world: &mut World) {
     let server = world.any_server();
+    kill_at(world, server);
+}
+
+pub fn kill_at(world: &mut World, server: usize) {
     let server = world.servers.remove(server);
     world.facts.note(format!("{} is killed", server.name));
     world.facts.reached.count_if(!server.visits.is_empty(), Case::KilledServer);

@@ -11,7 +11,7 @@ use crate::reached::Case;
 use crate::world::World;
 
 pub fn buy(world: &mut World) {
-    let (server, player) = match world.any_visit().filter(|_| world.rng.u8(..4) > 0) {
+    let (server, player) = match world.any_player().filter(|_| world.rng.u8(..4) > 0) {
         Some((server, visit)) => (server, world.facts.writers[visit.writer].player),
         None => (world.any_server(), world.rng.u64(PLAYERS)),
     };
@@ -30,7 +30,7 @@ pub fn send_again(world: &mut World) {
 
 /// The second copy finds the goods in memory, but not yet in a save.
 pub fn send_again_while_saves_fail(world: &mut World) {
-    let Some((server, visit)) = world.any_visit() else { return };
+    let Some((server, visit)) = world.any_player() else { return };
     let player = world.facts.writers[visit.writer].player;
     let fault = Fault::fail_before(Requests::Writes).on_key(game::key(player)).times(2);
     world.servers[server].connection.inject(fault);

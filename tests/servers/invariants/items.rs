@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use playervault::Cause;
 
 use crate::facts::Facts;
-use crate::game::{PLAYERS, Save};
+use crate::game::{HOLDERS, PLAYERS, Save};
 use crate::history::{History, latest};
 
 /// What holds of each player alone.
@@ -28,7 +28,9 @@ pub fn check(facts: &Facts, history: &History) {
         assert_eq!(lost, None, "lost gift: it was delivered to player {player}");
     }
     for [old, new] in history.values().flat_map(|versions| versions.array_windows()) {
-        let has_dealt = old.save.trades != new.save.trades || old.save.mailed != new.save.mailed;
+        let has_dealt = old.save.trades != new.save.trades
+            || old.save.mailed != new.save.mailed
+            || old.save.names != new.save.names;
         if has_dealt && new.info.version() == old.info.version() + 1 {
             assert!(new.info.causes().contains(Cause::Trade), "a side was saved alone: {new:?}");
         }
@@ -37,7 +39,7 @@ pub fn check(facts: &Facts, history: &History) {
 
 /// What holds of all players together, if `history` is of one moment.
 pub fn check_balance(facts: &Facts, history: &History) {
-    let saves = Vec::from_iter(PLAYERS.map(|player| latest(history, player)));
+    let saves = Vec::from_iter(HOLDERS.map(|player| latest(history, player)));
     let save_of = |player: u64| -> &Save { saves[player as usize] };
     let parcels = || saves.iter().flat_map(|save| &save.mailed);
 

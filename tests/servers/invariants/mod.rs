@@ -1,12 +1,14 @@
 //! What must hold of the stored history at any moment. A new invariant is a file and a line here.
 
 mod items;
+mod names;
 mod one_writer;
 mod purchases;
 mod saves;
 mod versions;
 
 pub use items::check_balance;
+pub use names::check as check_names;
 
 use crate::facts::Facts;
 use crate::history::History;

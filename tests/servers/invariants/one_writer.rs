@@ -27,6 +27,7 @@ fn check_builds_on(player: u64, old: &Version, new: &Version) {
             && after.gifts.starts_with(&before.gifts)
             && after.found.starts_with(&before.found)
             && after.trades.starts_with(&before.trades)
+            && after.names.starts_with(&before.names)
             && after.mailed.starts_with(&before.mailed),
         "two writers: version {} of player {player} overwrote version {}:\n{:?}\n{:?}",
         new.info.version(),
