@@ -1,6 +1,7 @@
 //! What the test has ordered, and what its children have reported.
 
 use std::collections::BTreeMap;
+use std::mem;
 
 use playervault::{Error, ErrorKind};
 
@@ -63,6 +64,10 @@ pub struct Receipt {
     pub is_granted: bool,
     /// The servers that said that their own delivery was durable.
     pub delivered_by: Vec<Id>,
+    pub is_refund_ordered: bool,
+    pub is_refund_recorded: bool,
+    /// As `delivered_by`, for its refund.
+    pub taken_back_by: Vec<Id>,
 }
 
 #[derive(Debug, Default)]
@@ -151,6 +156,14 @@ impl Facts {
                 }
             }
             Report::Delivered { receipt } => self.receipts[receipt].delivered_by.push(server),
+            Report::RefundRecorded { receipt } => {
+                let is_repeat = mem::replace(&mut self.receipts[receipt].is_refund_recorded, true);
+                self.count(if is_repeat { "refunds sent again" } else { "refunds" });
+            }
+            Report::TakenBack { receipt } => {
+                self.receipts[receipt].taken_back_by.push(server);
+                self.count("goods taken back");
+            }
             Report::TradeMade { trade } => self.trades[trade].is_made = true,
             Report::TradeSaved { trade, stays } => {
                 self.trades[trade].is_acknowledged = true;

@@ -17,6 +17,7 @@ const GIFT: &str = "gift";
 
 pub const STAYS: Field<Vec<Stay>> = Field::new("stays");
 const GOODS: Field<Vec<Good>> = Field::new("goods");
+const REFUNDS: Field<Vec<Good>> = Field::new("refunds");
 const ITEMS: Field<Vec<Item>> = Field::new("items");
 const FOUND: Field<Vec<Item>> = Field::new("found");
 const TRADES: Field<Vec<Id>> = Field::new("trades");
@@ -30,6 +31,7 @@ pub type Id = usize;
 pub struct Save {
     pub stays: Vec<Stay>,
     pub goods: Vec<Good>,
+    pub refunds: Vec<Good>,
     /// What the player has now.
     pub items: Vec<Item>,
     /// The items that came into the game through this player.
@@ -56,7 +58,7 @@ pub struct Stay {
     pub moves: u64,
 }
 
-/// One run of the product's handler.
+/// One run of the product's handler, or of its refund's.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Good {
     pub receipt: Id,
@@ -64,15 +66,20 @@ pub struct Good {
 }
 
 pub fn players(vault: &Vault, server: Id) -> PlayersBuilder {
+    let good = move |receipt: &Receipt| Good { receipt: receipt.id.parse().unwrap(), server };
     Players::builder(vault, PLAYERS)
         .defaults(Save::default())
-        .product(PRODUCT, move |tx, receipt| {
-            tx.push(GOODS, Good { receipt: receipt.id.parse().unwrap(), server })
-        })
+        .product(PRODUCT, move |tx, receipt| tx.push(GOODS, good(receipt)))
+        .refund(PRODUCT, move |tx, receipt| tx.push(REFUNDS, good(receipt)))
         .product(GIFT, |tx, receipt| {
             tx.push(GIFTS, gift_id(receipt))?;
             receipt.payload.iter().try_for_each(|item| tx.push(ITEMS, item.decode()?))
         })
+}
+
+/// The servers that ran a handler for `receipt`.
+pub fn servers_of(runs: &[Good], receipt: Id) -> Vec<Id> {
+    runs.iter().filter(|good| good.receipt == receipt).map(|good| good.server).collect()
 }
 
 /// The library picks a parcel's receipt id, so the test's own goes in the source.

@@ -39,6 +39,11 @@ impl Cluster {
         self.send(server, Order::Buy { receipt, player: self.facts.receipts[receipt].player });
     }
 
+    pub fn refund(&mut self, server: Id, receipt: Id) {
+        self.facts.receipts[receipt].is_refund_ordered = true;
+        self.send(server, Order::Refund { receipt });
+    }
+
     /// Both sessions are on one server.
     pub fn trade(&mut self, sessions: [Id; 2]) {
         let trade = self.facts.trades.len();

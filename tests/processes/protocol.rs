@@ -36,6 +36,7 @@ pub enum Order {
     Save { session: Id },
     Leave { session: Id },
     Buy { receipt: Id, player: u64 },
+    Refund { receipt: Id },
     Trade { trade: Id, sessions: [Id; 2] },
     Mail { gift: Id, session: Id, to: u64 },
     Give { gift: Id, to: u64 },
@@ -89,6 +90,12 @@ pub enum Report {
         error: Error,
     },
     Delivered {
+        receipt: Id,
+    },
+    RefundRecorded {
+        receipt: Id,
+    },
+    TakenBack {
         receipt: Id,
     },
     /// In memory.

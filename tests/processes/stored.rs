@@ -18,11 +18,18 @@ pub struct Record {
     pub versions: Vec<Save>,
     /// The newest, or an empty one.
     pub latest: Save,
-    /// Each receipt, and whether it counts as granted.
-    pub ledger: Vec<(Id, bool)>,
+    pub ledger: Vec<Bought>,
     pub gift_ledger: Vec<Id>,
     /// After one more session, which delivers what was pending.
     pub settled: Save,
+}
+
+/// A purchase in the ledger.
+#[derive(Debug)]
+pub struct Bought {
+    pub receipt: Id,
+    pub is_granted: bool,
+    pub is_refunded: bool,
 }
 
 pub fn create(location: &str) {
@@ -66,12 +73,15 @@ fn read_record(players: &Players, player: u64) -> Record {
     let read = |number| store.get_version::<Save>(&key, number).wait().unwrap().unwrap();
     let versions = Vec::from_iter(numbers.into_iter().map(read));
 
-    let entries = all(|paging| players.purchases(player, paging)).into_iter();
-    let (gifts, purchases): (Vec<_>, Vec<_>) =
-        entries.partition(|entry| entry.receipt.kind == ReceiptKind::Gift);
-    let gift_ledger = gifts.iter().map(|entry| game::gift_id(&entry.receipt)).collect();
-    let ledger =
-        purchases.iter().map(|entry| (entry.receipt.id.parse().unwrap(), entry.granted)).collect();
+    let entries = all(|paging| players.purchases(player, paging));
+    let of_kind = |kind| entries.iter().filter(move |entry| entry.receipt.kind == kind);
+    let gift_ledger =
+        of_kind(ReceiptKind::Gift).map(|entry| game::gift_id(&entry.receipt)).collect();
+    let ledger = Vec::from_iter(of_kind(ReceiptKind::Purchase).map(|entry| Bought {
+        receipt: entry.receipt.id.parse().unwrap(),
+        is_granted: entry.granted,
+        is_refunded: entry.refunded,
+    }));
 
     let session = players.join(player);
     session.loaded().wait().unwrap();

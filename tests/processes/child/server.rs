@@ -87,6 +87,10 @@ impl Server {
                 drop(self.guests.get(&session).map(|guest| guest.session.leave()))
             }
             Order::Buy { receipt, player } => self.buy(receipt, player),
+            Order::Refund { receipt } => {
+                let refunded = self.players.refund(&receipt.to_string());
+                self.acknowledge(refunded, move |_| Report::RefundRecorded { receipt });
+            }
             Order::Trade { trade, sessions } => self.trade(trade, sessions),
             Order::Mail { gift, session, to } => self.mail(gift, session, to),
             Order::Give { gift, to } => {
@@ -166,6 +170,7 @@ impl Server {
         if let EventKind::Delivered(receipt) = &event.kind {
             return Some(match receipt.kind {
                 ReceiptKind::Gift => Report::GiftArrived { gift: game::gift_id(receipt) },
+                ReceiptKind::Refund => Report::TakenBack { receipt: receipt.id.parse().unwrap() },
                 _ => Report::Delivered { receipt: receipt.id.parse().unwrap() },
             });
         }

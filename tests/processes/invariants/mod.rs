@@ -4,6 +4,7 @@ mod donations;
 mod items;
 mod one_writer;
 mod purchases;
+mod refunds;
 mod saves;
 
 pub use donations::check as check_guilds;
@@ -13,7 +14,7 @@ use crate::facts::Facts;
 use crate::stored::Record;
 
 pub fn check_player(facts: &Facts, player: u64, record: &Record) {
-    for check in [one_writer::check, saves::check, purchases::check] {
+    for check in [one_writer::check, saves::check, purchases::check, refunds::check] {
         check(facts, player, record);
     }
 }

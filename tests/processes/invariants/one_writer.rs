@@ -40,6 +40,7 @@ fn builds_on(old: &Save, new: &Save) -> bool {
     });
     keeps_stays
         && new.goods.starts_with(&old.goods)
+        && new.refunds.starts_with(&old.refunds)
         && new.found.starts_with(&old.found)
         && new.trades.starts_with(&old.trades)
         && new.mailed.starts_with(&old.mailed)

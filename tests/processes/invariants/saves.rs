@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::facts::Facts;
+use crate::game::servers_of;
 use crate::stored::Record;
 
 pub fn check(facts: &Facts, player: u64, record: &Record) {
@@ -25,10 +26,14 @@ pub fn check(facts: &Facts, player: u64, record: &Record) {
     // A session that could not learn what became of a save rightly writes the same data again.
     let in_doubt = sessions.filter(|(_, session)| session.has_failed_to_save);
     let excused = BTreeSet::from_iter(in_doubt.flat_map(|(_, session)| session.versions.clone()));
-    for (number, [old, new]) in (2..).zip(record.versions.array_windows()) {
-        assert!(
-            old != new || excused.contains(&number),
-            "a save applied twice: version {number} of player {player} repeats the last"
-        );
-    }
+    let pairs = (2..).zip(record.versions.array_windows());
+    let repeats = pairs.filter(|(number, [old, new])| old == new && !excused.contains(number));
+    let repeats = Vec::from_iter(repeats.map(|(number, _)| number));
+    // A purchase that is refunded before its delivery moves only the ledger position.
+    let refunded = record.ledger.iter().filter(|entry| entry.is_refunded);
+    let cancelled = refunded.filter(|its| servers_of(&record.latest.goods, its.receipt).is_empty());
+    assert!(
+        repeats.len() <= cancelled.count(),
+        "a save applied twice: versions {repeats:?} of player {player} repeat the last"
+    );
 }

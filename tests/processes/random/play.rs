@@ -20,6 +20,7 @@ pub const ACTIONS: &[Choice] = &[
     (2, Run::buy_in_game),
     (1, Run::buy_anywhere),
     (2, Run::resend_receipt),
+    (1, Run::refund),
     (3, Run::trade),
     (1, Run::mail),
     (1, Run::give),
@@ -108,9 +109,20 @@ impl Run {
     }
 
     fn resend_receipt(&mut self) -> Option<()> {
-        let sent = self.cluster.facts.receipts.len();
-        let receipt = self.rng.choice(sent.saturating_sub(RECENT_RECEIPTS)..sent)?;
+        let receipt = self.recent_receipt()?;
         self.server().map(|server| self.cluster.send_receipt(server, receipt))
+    }
+
+    /// Two servers get it at once, and it may overtake its receipt.
+    fn refund(&mut self) -> Option<()> {
+        let (servers, receipt) = ([self.server()?, self.server()?], self.recent_receipt()?);
+        servers.into_iter().for_each(|server| self.cluster.refund(server, receipt));
+        Some(())
+    }
+
+    fn recent_receipt(&mut self) -> Option<Id> {
+        let sent = self.cluster.facts.receipts.len();
+        self.rng.choice(sent.saturating_sub(RECENT_RECEIPTS)..sent)
     }
 
     fn donate(&mut self) -> Option<()> {
