@@ -52,7 +52,7 @@ const TROUBLE: &[(u32, Action)] = &[
     (4, market::strand_a_trade),
     (4, market::crash_during_a_trade),
     (8, market::die_before_a_trades_reply),
-    (3, names::strand_a_claim),
+    (4, names::strand_a_claim),
     (3, shop::send_for_another_player),
     (6, shop::send_again_while_saves_fail),
     (6, shop::break_or_fix_handlers),

@@ -1,9 +1,11 @@
 //! Players claim unique names, each in one commit with their own record.
 
+use std::time::Duration;
+
+use playervault::testing::{Fault, Requests};
 use playervault::{Error, ErrorKind};
 
-use super::network;
-use crate::game::{self, NAMES, REGISTRY};
+use crate::game::{self, NAMES, Name, REGISTRY};
 use crate::reached::Case;
 use crate::server::{LEASE, Visit};
 use crate::world::World;
@@ -15,27 +17,36 @@ const CLAIMS_PER_NAME: usize = 3;
 pub fn claim(world: &mut World) {
     for _ in 0..2 {
         let Some((server, visit)) = world.any_visit() else { return };
-        claim_in(world, server, &visit);
+        let name = next_name(world);
+        claim_in(world, server, &visit, name);
     }
 }
 
-/// The server may be cut off while it has the name's key locked, and then lose that lock.
+/// The commit is held up until the name's lock has lapsed and another server has claimed it.
 pub fn strand_a_claim(world: &mut World) {
     let Some((server, visit)) = world.any_visit() else { return };
-    claim_in(world, server, &visit);
-    for _ in 0..world.rng.u8(..40) {
-        world.simulation.step();
+    let (name, key) = (next_name(world), game::key(world.facts.writers[visit.writer].player));
+    world.servers[server].connection.inject(Fault::hold(Requests::Writes).on_key(key));
+    world.servers[server].connection.inject(Fault::fail_before(Requests::Leases));
+    claim_in(world, server, &visit, name);
+    world.pass(LEASE + Duration::from_secs(1));
+    for _ in 0..4 {
+        if let Some((other, rival)) = world.any_visit().filter(|(other, _)| *other != server) {
+            claim_in(world, other, &rival, name);
+        }
     }
-    network::cut_off(world, server);
-    claim(world);
-    world.pass(LEASE * 2);
+    world.pass(Duration::from_millis(100));
     world.servers.iter().for_each(|server| server.connection.heal());
 }
 
-fn claim_in(world: &mut World, server: usize, Visit { writer, session }: &Visit) {
+fn next_name(world: &mut World) -> Name {
+    world.facts.claims += 1;
+    world.facts.claims / CLAIMS_PER_NAME
+}
+
+fn claim_in(world: &mut World, server: usize, Visit { writer, session }: &Visit, name: Name) {
     let (facts, writer) = (&mut world.facts, *writer);
-    let (player, name) = (facts.writers[writer].player, facts.claims / CLAIMS_PER_NAME);
-    facts.claims += 1;
+    let player = facts.writers[writer].player;
     facts.names.entry(name).or_default();
     facts.writers[writer].has_dealt = true;
     facts.note(format!("writer {writer} claims name {name}"));
