@@ -149,10 +149,13 @@ impl ManyArgs {
             "rollback --at {moment}{}",
             if with_partners { " --with-partners" } else { "" }
         );
+        self.suggest(context, "To undo", &command);
+    }
+
+    /// Gives `command` for these keys.
+    pub fn suggest(&self, context: &Context, purpose: &str, command: &str) {
         let options = [("scope", self.scope.as_ref()), ("prefix", self.prefix.as_ref())];
-        context
-            .invocation
-            .suggest("To undo", spell(&command, options, &Vec::from_iter(&self.store)));
+        context.invocation.suggest(purpose, spell(command, options, &Vec::from_iter(&self.store)));
     }
 }
 

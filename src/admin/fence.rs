@@ -33,9 +33,7 @@ impl<'a> Fence<'a> {
             let is_earlier = |barrier: &Barrier| matches!(&barrier.reason, Reason::Job { root: own, .. } if *own == root);
             let earlier = barriers.iter().position(is_earlier).map(|place| barriers.remove(place));
             let (work, job) = (work(earlier.as_ref())?, earlier.as_ref().and_then(Barrier::job));
-            if let Some(earlier) =
-                earlier.as_ref().filter(|earlier| earlier.is_deletion() != work.is_deletion())
-            {
+            if let Some(earlier) = earlier.as_ref().filter(|earlier| !can_replace(earlier, &work)) {
                 return Err(earlier.refusal());
             }
             let keys = earlier
@@ -162,6 +160,14 @@ impl<'a> Fence<'a> {
         };
         if outcome.is_ok() { error } else { interrupted(error) }
     }
+}
+
+/// Only a rewind that follows trades mends those that an earlier one has cut in half.
+fn can_replace(earlier: &Barrier, work: &Work) -> bool {
+    let mends = |work: &Work| matches!(work, Work::Rewind { is_alone: false, .. });
+    let needs_mending =
+        matches!(&earlier.reason, Reason::Job { work, job: Some(_), .. } if mends(work));
+    earlier.is_deletion() == work.is_deletion() && (mends(work) || !needs_mending)
 }
 
 /// A job on the whole vault leaves out the stores that are deleted.

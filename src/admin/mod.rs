@@ -26,3 +26,6 @@ pub use removal::{Removed, Undeleted, delete_store, remove, undelete_store};
 pub use rewind::{Effects, Partners, PathRestore, Rewind, Rewound, Stage, later_deliveries};
 pub use salvage::{salvage, verify};
 pub use text::read_value;
+
+/// By how much the clocks of servers may differ, or one be set back during a job.
+const CLOCK_SLACK: std::time::Duration = std::time::Duration::from_secs(60);

@@ -1,18 +1,14 @@
 //! Removes many keys or a whole store, and brings a store back. Each key gets a tombstone, and keeps its history.
 
-use std::time::Duration;
-
 use super::Records;
 use super::fence::{Fence, interrupted, unless_lost};
 use super::pipeline::{InFlight, pipelined};
 use crate::backend::{Content, NewVersion, RecordState};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Time;
-use crate::record::{At, Barrier, Cause, Job, Reason, Work};
+use crate::record::{At, Barrier, Cause, DEFAULT_HISTORY, Job, Reason, Work};
 use crate::store::Store;
 use crate::store::restore::{as_new_version, find};
-
-const BUFFER: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 /// Keys that have been removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,11 +57,13 @@ pub fn delete_store(store: &Store, progress: impl FnMut()) -> Result<Removed> {
         _ => Ok(earlier.and_then(deletion).unwrap_or(&first).clone()),
     })?;
     let (fence, job) = begin(&records, fence, &work)?;
-    if let Some(longer) = retention.lengthened_to(BUFFER) {
+    if let Some(longer) = retention.lengthened_to(DEFAULT_HISTORY) {
         store.set_retention(longer).wait().map_err(interrupted)?;
     }
     let removed = remove_behind(&fence, &records, job, progress)?;
-    fence.change(move |barrier| barrier.until = Some(job.began + BUFFER)).map_err(interrupted)?;
+    fence
+        .change(move |barrier| barrier.until = Some(job.began + DEFAULT_HISTORY))
+        .map_err(interrupted)?;
     Ok(removed)
 }
 
@@ -98,12 +96,14 @@ pub fn undelete_store(store: &Store, mut progress: impl FnMut()) -> Result<Undel
             progress();
         }
     }
-    if let Some(Work::Deletion(policy)) = fence.earlier.as_ref().and_then(deletion)
-        && policy.lengthened_to(BUFFER).is_some()
+    let work = fence.earlier.as_ref().and_then(deletion).cloned();
+    fence.lift().map_err(interrupted)?;
+    if let Some(Work::Deletion(policy)) = work
+        && policy.lengthened_to(DEFAULT_HISTORY).is_some()
     {
-        store.set_retention(policy.clone()).wait().map_err(interrupted)?;
+        store.set_retention(policy).wait()?;
     }
-    fence.lift().map_err(interrupted).map(|()| done)
+    Ok(done)
 }
 
 fn deletion(barrier: &Barrier) -> Option<&Work> {

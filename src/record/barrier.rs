@@ -39,8 +39,12 @@ pub(crate) enum Reason {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Work {
-    /// A rollback or a restore to this moment.
-    Rewind(Time),
+    /// A rollback or a restore.
+    Rewind {
+        moment: Time,
+        redelivers: bool,
+        is_alone: bool,
+    },
     Removal,
     /// Of a store, which had this policy.
     Deletion(Retention),
@@ -156,9 +160,10 @@ impl fmt::Display for Barrier {
             }
         };
         match (work, self.until) {
-            (Work::Rewind(moment), _) => {
+            (Work::Rewind { moment, redelivers, .. }, _) => {
+                let manner = if *redelivers { "" } else { ", without redelivery," };
                 let kind = if matches!(root, Selection::Key(_)) { "restore" } else { "rollback" };
-                write!(f, "a {kind} of {root} to {moment} {OR_INTERRUPTED}")
+                write!(f, "a {kind} of {root} to {moment}{manner} {OR_INTERRUPTED}")
             }
             (Work::Removal, _) => write!(f, "a removal of {root} {OR_INTERRUPTED}"),
             (Work::Deletion(_), None) => {

@@ -25,7 +25,7 @@ pub(crate) use operation::{Job, Traded};
 pub(crate) use pins::{PinChange, Pins};
 pub(crate) use position::LedgerPosition;
 pub use retention::Retention;
-pub(crate) use retention::{Fate, Superseded};
+pub(crate) use retention::{DEFAULT_HISTORY, Fate, Superseded};
 pub use user_id::UserId;
 pub use version::{AdminNote, At, KeyInfo};
 pub(crate) use version::{Annotations, VersionInfo};

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct LedgerPosition {
     through: u64,
     except: BTreeSet<u64>,
+    /// Those that a restore has marked as dealt with, so that their goods never come.
+    withheld: BTreeSet<u64>,
 }
 
 impl LedgerPosition {
@@ -27,6 +29,15 @@ impl LedgerPosition {
         self.through = self.through.max(number);
     }
 
+    pub(crate) fn withhold(&mut self, number: u64) {
+        self.insert(number);
+        self.withheld.insert(number);
+    }
+
+    pub(crate) fn is_withheld(&self, number: u64) -> bool {
+        self.withheld.contains(&number)
+    }
+
     /// The entries that this has and `earlier` lacks.
     pub(crate) fn beyond(&self, earlier: &Self) -> impl Iterator<Item = u64> {
         earlier.missing(self.through).filter(|number| self.contains(*number))
@@ -34,6 +45,7 @@ impl LedgerPosition {
 
     pub(crate) fn remove(&mut self, number: u64) {
         self.except.extend((number <= self.through).then_some(number));
+        self.withheld.remove(&number);
     }
 
     /// The entries that are still to be delivered, if the ledger ends at `last`.

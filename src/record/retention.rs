@@ -11,6 +11,8 @@ use crate::host::Time;
 const MINUTE: Duration = Duration::from_secs(60);
 const HOUR: Duration = Duration::from_secs(60 * 60);
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+/// For how long versions are kept by default, and a deleted store can be brought back.
+pub(crate) const DEFAULT_HISTORY: Duration = DAY.saturating_mul(30);
 const MAX_STEPS: usize = 16;
 
 /// For how long a store keeps the versions that newer ones have superseded.
@@ -61,7 +63,7 @@ pub(crate) struct Superseded<'a> {
 impl Default for Retention {
     fn default() -> Self {
         Self::everything()
-            .keep_for(30 * DAY)
+            .keep_for(DEFAULT_HISTORY)
             .thin_after(15 * MINUTE, 5 * MINUTE)
             .thin_after(DAY, HOUR)
     }

@@ -55,6 +55,8 @@ pub(crate) struct VersionInfo {
     pub(crate) linked: Vec<Address>,
     pub(crate) trade: Option<Box<Traded>>,
     pub(crate) job: Option<Box<Job>>,
+    /// For a whole restore, the number of the version that it brings back, or 0 for none.
+    pub(crate) restores: Option<u64>,
     /// Pins are stored with the key, and filled in here when a version is read.
     #[serde(skip)]
     pub(crate) is_pinned: bool,
@@ -72,6 +74,7 @@ pub(crate) struct Annotations {
     pub(crate) linked: Vec<Address>,
     pub(crate) trade: Option<Box<Traded>>,
     pub(crate) job: Option<Box<Job>>,
+    pub(crate) restores: Option<u64>,
 }
 
 impl VersionInfo {
@@ -122,6 +125,7 @@ impl Annotations {
             linked: self.linked.clone(),
             trade: self.trade.clone(),
             job: self.job.clone(),
+            restores: self.restores,
             is_pinned: false,
         }
     }

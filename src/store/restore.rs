@@ -69,9 +69,8 @@ impl Store {
                         .info()
                         .zip(entry.document())
                         .ok_or_else(|| not_found("the key is removed; restore it whole"));
-                    let grafted = current.and_then(|(info, value)| {
-                        graft(value, info.schema(), &earlier, path.as_str())
-                    });
+                    let grafted = current
+                        .and_then(|(info, value)| graft(value, &info.0, &earlier, path.as_str()));
                     let grafted = grafted.map_err(|error| entry.named(error))?;
                     entry.set_document(grafted)
                 };
@@ -114,6 +113,7 @@ pub(crate) fn as_new_version(Version { info, value }: Version, stamp: Annotation
         user_ids: Some(info.user_ids),
         schema: Some(info.schema),
         ledger: Some(info.ledger),
+        restores: Some(info.number),
         ..stamp
     };
     NewVersion { content: value.map_or(Content::Tombstone, Content::Full), annotations }
@@ -187,10 +187,10 @@ pub(crate) fn cuts_a_trade(partners: &[Address]) -> Error {
     Error::new(ErrorKind::CutsATrade, message)
 }
 
-/// `current`, which has the number `schema`, with the part at `path` as `earlier` had it.
+/// `current`, which is the value of `latest`, with the part at `path` as `earlier` had it.
 pub(crate) fn graft(
     current: &Document,
-    schema: u32,
+    latest: &VersionInfo,
     earlier: &Version,
     path: &str,
 ) -> Result<Document> {
@@ -199,9 +199,15 @@ pub(crate) fn graft(
         .value
         .as_ref()
         .ok_or_else(|| not_found(format_args!("version {number} is a removal")))?;
-    if schema != earlier.info.schema {
+    if latest.schema != earlier.info.schema {
         let message = format_args!(
             "version {number} has another schema number, so {path:?} may mean something else there"
+        );
+        return Err(Error::invalid(message));
+    }
+    if earlier.info.ledger.beyond(&latest.ledger).next().is_some() {
+        let message = format_args!(
+            "version {number} has purchases that are waiting to be delivered again, so they would come twice; restore it whole, or let the player join first"
         );
         return Err(Error::invalid(message));
     }

@@ -4,7 +4,7 @@ use super::Store;
 use super::requests::{Class, Pending, Storage};
 use crate::backend::{Lifetime, Mutation, Write};
 use crate::error::{Error, ErrorKind, Result};
-use crate::record::{Address, PinChange, Retention};
+use crate::record::{Address, DEFAULT_HISTORY, PinChange, Retention};
 
 impl Store {
     /// The policy of this store, in all its scopes.
@@ -19,6 +19,9 @@ impl Store {
     /// follows it too. Versions go at the next compaction, and cannot be brought back.
     ///
     /// Setting the policy that is already there writes nothing. It works on a full disk.
+    ///
+    /// # Errors
+    /// `NotFound` if the store is deleted, and this would cut short its 30 days.
     pub fn set_retention(&self, policy: Retention) -> Pending<()> {
         let address = Retention::address(self.name());
         self.client().request([address.clone()].into(), Class::Normal, |turn| async move {
@@ -26,6 +29,16 @@ impl Store {
             let stored = turn.read_entry(&address).await;
             if stored.is_ok_and(|stored| stored.is_some_and(|stored| stored.value == value)) {
                 return Ok(());
+            }
+            let keys = Address::store_prefix(address.key());
+            if policy.lengthened_to(DEFAULT_HISTORY).is_some()
+                && let Some(deleted) = turn
+                    .barriers()
+                    .await?
+                    .iter()
+                    .find(|barrier| barrier.is_deletion() && barrier.keys.contains(&keys))
+            {
+                return Err(deleted.refusal());
             }
             let put = Mutation::PutEntry { value, lifetime: Lifetime::Forever };
             commit(&turn, Write::entry(address, None, put)).await

@@ -113,7 +113,8 @@ impl Document {
         Ok(tree.document())
     }
 
-    /// As [`diff`](Self::diff), but as one change of the whole if applying that would be slow.
+    /// As [`diff`](Self::diff), but if applying that would be slow, with the part where things come and go
+    /// as one change.
     #[cfg(feature = "server")]
     pub(crate) fn diff_within_reason(&self, newer: &Self) -> Patch {
         // Each removal moves its siblings up, so very many would take quadratic time.
@@ -121,15 +122,27 @@ impl Document {
         let patch = self.diff(newer);
         let moves =
             patch.changes().iter().filter(|change| change.old.is_none() || change.new.is_none());
-        if moves.count() <= MOST_MOVES {
+        if moves.clone().count() <= MOST_MOVES {
             return patch;
         }
-        vec![super::Change {
-            path: Path::root(),
-            old: Some(self.clone()),
-            new: Some(newer.clone()),
-        }]
-        .into()
+        let parent = |path: &str| path.rsplit_once('/').map_or("", |(parent, _)| parent).to_owned();
+        let is_within = |path: &Path, part: &str| {
+            part.is_empty()
+                || path.as_str().strip_prefix(part).is_some_and(|rest| rest.starts_with('/'))
+        };
+        let mut part =
+            moves.clone().next().map(|first| parent(first.path.as_str())).unwrap_or_default();
+        while !moves.clone().all(|change| is_within(&change.path, &part)) {
+            part = parent(&part);
+        }
+        let (Ok(old @ Some(_)), Ok(new @ Some(_))) = (self.get(&part), newer.get(&part)) else {
+            return patch;
+        };
+        let others = patch.into_iter().filter(|change| !is_within(&change.path, &part));
+        others
+            .chain([super::Change { path: part.as_str().into(), old, new }])
+            .collect::<Vec<_>>()
+            .into()
     }
 
     /// Wraps bytes that were checked before: read from storage, or cut from a document.

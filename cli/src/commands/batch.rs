@@ -25,6 +25,9 @@ pub struct Batch {
     /// Do not resume an unfinished run of this filter, but change its keys again
     #[arg(long)]
     restart: bool,
+    /// Go on with an unfinished batch that had another filter, and skip the keys that it has changed
+    #[arg(long, conflicts_with = "restart")]
+    resume: bool,
     /// Show what would happen, with sample changes, but write nothing
     #[arg(long)]
     dry_run: bool,
@@ -63,10 +66,12 @@ impl Batch {
         let batch = admin::Batch::new(records, self.jq.text());
         let batch = self.rate.into_iter().fold(batch, admin::Batch::rate);
         let batch = if self.restart { batch.restart() } else { batch };
+        let batch = if self.resume { batch.resume() } else { batch };
         if self.dry_run || !self.write.yes {
             let bar = progress("Trying", total);
             let planned = batch.preview(|edit| filter.apply(edit), || bar.inc(1))?;
             drop(bar);
+            note_unfinished(&planned);
             if self.dry_run {
                 return print(context, "Dry run, nothing written", &planned);
             }
@@ -76,6 +81,7 @@ impl Batch {
         let bar = progress("Changing", total);
         let done = batch.run(|edit| filter.apply(edit), || bar.inc(1))?;
         drop(bar);
+        note_unfinished(&done);
         if done.changed + done.done_before > 0 {
             self.keys.note_undo(context, done.began, false);
         }
@@ -83,9 +89,19 @@ impl Batch {
         if !done.failed.is_empty() {
             context.out.flush()?;
             let keys = count(done.failed.len() as u64, "key");
-            bail!("{keys} failed; the same command tries again, and changes no key twice");
+            bail!(
+                "{keys} failed; the same command tries again, and changes no key twice. With a corrected filter, add --resume"
+            );
         }
         Ok(())
+    }
+}
+
+fn note_unfinished(report: &BatchReport) {
+    if let Some(began) = report.beside {
+        note(format_args!(
+            "Another batch on these keys, of {began}, is unfinished. Only --resume skips the keys that it has changed."
+        ));
     }
 }
 

@@ -1,5 +1,5 @@
 use anyhow::Result;
-use playervault::admin::{self, KeyName};
+use playervault::admin::{self, KeyName, Records};
 use serde::Serialize;
 
 use crate::args::{KeyArgs, ManyArgs, WriteArgs, unrecorded};
@@ -38,9 +38,7 @@ impl Locks {
     pub fn run(self, context: &mut Context) -> Result<()> {
         // A new player's lock may be all that a store has, so it need not exist.
         let records = self.keys.in_vault(&context.vault()?, WriteArgs::default().note())?;
-        admin::barriers(&records)?
-            .iter()
-            .for_each(|barrier| note(format_args!("Closed: {barrier}.")));
+        note_barriers(&records)?;
         let listed = admin::locks(&records).map(|found| {
             let (key, lock) = found?;
             Ok(Listed {
@@ -62,8 +60,14 @@ impl Unlock {
             None => self.target.latest(&store).map(|_| "Nobody holds the key.".into())?,
         };
         working("Asking the holder to save and let go", || admin::unlock(&store, key))?;
+        note_barriers(&Records::of_store(&store))?;
         context.out.outcome(&Unlocked { holder }, text)
     }
+}
+
+fn note_barriers(records: &Records) -> Result<()> {
+    admin::barriers(records)?.iter().for_each(|barrier| note(format_args!("Closed: {barrier}.")));
+    Ok(())
 }
 
 impl Row for Listed {

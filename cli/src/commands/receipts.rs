@@ -36,6 +36,7 @@ struct Listed {
     time: String,
     delivered: bool,
     refunded: bool,
+    withheld: bool,
     source: Option<String>,
     payload: Option<Document>,
     actor: Option<String>,
@@ -79,7 +80,7 @@ pub fn kind_name(kind: ReceiptKind) -> &'static str {
 }
 
 impl From<Purchase> for Listed {
-    fn from(Purchase { receipt, recorded, granted, refunded, .. }: Purchase) -> Self {
+    fn from(Purchase { receipt, recorded, granted, refunded, withheld, .. }: Purchase) -> Self {
         let Receipt { id, kind, player, product, quantity, source, payload, admin, .. } = receipt;
         let (actor, reason) = admin.map(|note| (note.actor, note.reason)).unzip();
         Self {
@@ -89,7 +90,8 @@ impl From<Purchase> for Listed {
             product,
             quantity,
             time: recorded.to_string(),
-            delivered: granted,
+            delivered: granted && !withheld,
+            withheld,
             refunded: refunded && kind != ReceiptKind::Refund,
             source,
             payload,
@@ -106,6 +108,7 @@ impl Row for Listed {
     fn cells(&self) -> Vec<String> {
         let state = match (self.refunded, self.delivered) {
             (true, _) => "refunded",
+            _ if self.withheld => "withheld",
             (false, true) => "delivered",
             (false, false) => "pending",
         };

@@ -33,7 +33,8 @@ struct Report<'a> {
 impl Rollback {
     pub fn run(self, context: &mut Context) -> Result<()> {
         let records = self.keys.existing(context, &self.write)?;
-        let rewind = self.rewind.configure(Rewind::rollback(records, self.at.echoed()));
+        let moment = self.at.echoed();
+        let rewind = self.rewind.configure(Rewind::rollback(records, moment));
         if self.rewind.dry_run {
             let effects = rewinding::preview(&rewind)?;
             let report =
@@ -44,6 +45,14 @@ impl Rollback {
             self.describe("About to go back to", &rewinding::preview(&rewind)?).for_each(note);
             self.write.confirm()?;
         }
+        let flags = [
+            (self.rewind.with_partners, " --with-partners"),
+            (self.rewind.no_redeliver, " --no-redeliver"),
+        ];
+        let flags: String =
+            flags.into_iter().filter(|(is_given, _)| *is_given).map(|(_, flag)| flag).collect();
+        let purpose = "If this is interrupted, the keys stay closed. To finish it then";
+        self.keys.suggest(context, purpose, &format!("rollback --at {moment}{flags}"));
         let done = rewinding::run(&rewind)?;
         let failed = done.failed.iter().map(ToString::to_string).collect();
         let report = Report {

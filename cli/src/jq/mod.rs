@@ -19,13 +19,16 @@ const WHOLE_NUMBERS: f64 = (1u64 << 53) as f64;
 pub struct Filter {
     text: String,
     reads: Vec<Path>,
+    /// If all that it does is give these paths values that depend on nothing.
+    resets: Option<Vec<Path>>,
 }
 
 pub struct Compiled<'a>(&'a Filter, jaq_core::Filter<JustLut<Val>>);
 
 impl Filter {
     pub fn parse(text: &str) -> Result<Self> {
-        let filter = Self { text: text.into(), reads: reads::of(text) };
+        let filter =
+            Self { text: text.into(), reads: reads::of(text), resets: reads::resets(text) };
         filter.compile()?;
         Ok(filter)
     }
@@ -75,29 +78,46 @@ fn describe(error: &load::Error<&str>) -> Vec<String> {
 impl Compiled<'_> {
     /// Only what differs is written, so the rest stays exact whatever JSON can tell of it.
     pub fn apply(&self, edit: &mut Edit) -> playervault::Result<()> {
-        let Self(Filter { reads, .. }, filter) = self;
-        edit.rewrite(reads, |record| {
-            let old = read::parse_single(record.to_json().as_bytes()).map_err(Error::rejected)?;
-            let context = Ctx::<JustLut<Val>>::new(&filter.lut, Vars::new([]));
-            let mut outputs = filter.id.run((context, old.clone()));
-            let mut next = || {
-                outputs.next().transpose().map_err(|exception| {
-                    exception
-                        .get_err()
-                        .map_or_else(|_| Error::rejected("the filter halted"), Error::rejected)
-                })
-            };
-            let Some(mut new) = next()? else { return Ok(record.clone()) };
-            if next()?.is_some() {
-                return Err(Error::rejected("the filter gives more than one value"));
-            }
-            if matches!(old, Val::Obj(_)) && !matches!(new, Val::Obj(_)) {
-                return Err(Error::rejected(
-                    "the filter must give the whole record, as `.coins = 0` does",
-                ));
-            }
-            keep_integers(&old, &mut new);
-            Document::from_json(&new.to_string())
+        let Filter { reads, resets, .. } = self.0;
+        let Some(resets) = resets else { return edit.rewrite(reads, |record| self.run(record)) };
+        // Reading nothing, it cannot lose a race with the game.
+        let mut result = None;
+        edit.rewrite(None::<&str>, |record| {
+            result = Some(self.run(record)?);
+            Ok(record.clone())
+        })?;
+        for (path, result) in resets.iter().zip(result.iter().cycle()) {
+            result.get(path)?.into_iter().try_for_each(|value| edit.set(path, value))?;
+        }
+        Ok(())
+    }
+
+    fn run(&self, record: &Document) -> playervault::Result<Document> {
+        let filter = &self.1;
+        let old = read::parse_single(record.to_json().as_bytes()).map_err(Error::rejected)?;
+        let context = Ctx::<JustLut<Val>>::new(&filter.lut, Vars::new([]));
+        let mut outputs = filter.id.run((context, old.clone()));
+        let mut next = || {
+            outputs.next().transpose().map_err(|exception| {
+                exception
+                    .get_err()
+                    .map_or_else(|_| Error::rejected("the filter halted"), Error::rejected)
+            })
+        };
+        let Some(mut new) = next()? else { return Ok(record.clone()) };
+        if next()?.is_some() {
+            return Err(Error::rejected("the filter gives more than one value"));
+        }
+        if matches!(old, Val::Obj(_)) && !matches!(new, Val::Obj(_)) {
+            return Err(Error::rejected(
+                "the filter must give the whole record, as `.coins = 0` does",
+            ));
+        }
+        keep_integers(&old, &mut new);
+        Document::from_json(&new.to_string()).map_err(|error| {
+            Error::rejected(format_args!(
+                "the result cannot be stored, as with NaN or too large a number: {error}"
+            ))
         })
     }
 }
@@ -105,12 +125,18 @@ impl Compiled<'_> {
 /// In jaq, `10 / 2` is the float 5.0, which a game could not read into its integer field.
 fn keep_integers(old: &Val, new: &mut Val) {
     match (old, &mut *new) {
-        (Val::Num(Num::Int(_) | Num::BigInt(_)), Val::Num(Num::Float(float)))
-            if float.fract() == 0.0 && float.abs() <= WHOLE_NUMBERS =>
-        {
-            *new = Val::Num(Num::from_integral(*float as i64));
+        (
+            Val::Num(Num::Int(_) | Num::BigInt(_)),
+            Val::Num(number @ (Num::Float(_) | Num::Dec(_))),
+        ) => {
+            let float = number.to_string().parse::<f64>().ok();
+            if let Some(whole) =
+                float.filter(|float| float.fract() == 0.0 && float.abs() <= WHOLE_NUMBERS)
+            {
+                *number = Num::from_integral(whole as i64);
+            }
         }
-        (Val::Arr(old), Val::Arr(new)) if !Rc::ptr_eq(old, new) => {
+        (Val::Arr(old), Val::Arr(new)) if old.len() == new.len() && !Rc::ptr_eq(old, new) => {
             old.iter().zip(Rc::make_mut(new)).for_each(|(old, new)| keep_integers(old, new));
         }
         (Val::Obj(old), Val::Obj(new)) if !Rc::ptr_eq(old, new) => {

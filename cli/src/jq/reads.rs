@@ -15,6 +15,29 @@ pub fn of(filter: &str) -> Vec<Path> {
     term.as_ref().and_then(editing).unwrap_or_else(|| vec![Path::root()])
 }
 
+/// The paths that a filter assigns, if that is all it does and the values depend on nothing in the record.
+pub fn resets(filter: &str) -> Option<Vec<Path>> {
+    fn of(term: &Term<&str>) -> Option<Vec<Path>> {
+        match term {
+            Term::BinOp(left, BinaryOp::Pipe(None), right) => all([of(left), of(right)]),
+            Term::BinOp(left, BinaryOp::Assign, right) if computing(right)?.is_empty() => {
+                match &**left {
+                    Term::Path(start, path) if matches!(**start, Term::Id) => {
+                        let whole = path
+                            .0
+                            .iter()
+                            .try_fold(Path::root(), |path, (part, _)| Some(path.key(field(part)?)));
+                        Some(vec![whole?])
+                    }
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+    of(&jaq_core::load::parse(filter, |parser| parser.term())?)
+}
+
 /// For a term that takes the record and passes it on, changed.
 fn editing(term: &Term<&str>) -> Reads {
     match term {
@@ -107,6 +130,19 @@ fn all(parts: impl IntoIterator<Item = Reads>) -> Reads {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn only_assignments_of_constants_to_named_fields_are_resets() {
+        assert_eq!(
+            super::resets(".coins = 0 | .bag.items = []"),
+            Some(vec!["coins".into(), "bag/items".into()])
+        );
+        for filter in
+            [".coins += 1", ".coins = .level", ".items[0] = 1", ".[].a = 1", "select(.a) | .b = 1"]
+        {
+            assert_eq!(super::resets(filter), None, "{filter}");
+        }
+    }
+
     #[test]
     fn a_filter_reads_what_it_names_or_else_everything() {
         for (filter, expected) in [

@@ -95,6 +95,7 @@ fn edits_reach_playing_bots_once_and_no_later_save_undoes_them() {
     let knighted = tool.now();
     tool.run(0, "set PlayerData User_1 - --path title", r#""Thief""#);
     enrich(&tool);
+    tool.ok("batch PlayerData --jq '.season = 2' --yes");
     tool.ok(&format!("restore PlayerData User_1 --at {knighted} --path title --alone"));
 
     // Every bot is still playing, and is saved again.
@@ -104,6 +105,7 @@ fn edits_reach_playing_bots_once_and_no_later_save_undoes_them() {
     }
     let saves = saves(&tool);
     assert_eq!(saves[0]["title"], "Knight");
+    assert!(saves.iter().all(|save| save["season"] == 2));
     assert!(
         saves.iter().all(|save| (900_000..1_100_000).contains(&save["coins"].as_u64().unwrap()))
     );

@@ -34,7 +34,14 @@ fn what_the_filter_does_not_touch_keeps_its_bytes() {
         value.unwrap().with("coins", &Document::encode(&coins).unwrap()).unwrap()
     };
     tool.open().store("Players").unwrap().write("k", Draft::new(value(10))).wait().unwrap();
-    tool.ok("batch Players --jq '.coins /= 2' --yes");
+    for filter in [
+        ".coins = 1e1 | .junk = [range(300)]",
+        ".coins = 1e1",
+        ".coins /= 2 | .junk = []",
+        "del(.junk)",
+    ] {
+        tool.ok(&format!("batch Players --jq '{filter}' --yes"));
+    }
     let stored: Document = tool.open().store("Players").unwrap().get("k").wait().unwrap().unwrap();
     assert_eq!(stored.as_msgpack(), value(5).as_msgpack());
     assert_eq!(tool.json("batch Players --jq . --yes")[0]["unchanged"], 1);
@@ -71,7 +78,7 @@ fn a_filter_that_is_broken_or_would_ruin_a_record_writes_nothing() {
     for (filter, cause) in [
         (".coins", "whole record"),
         (".coins = (1, 2)", "more than one"),
-        (".coins = nan", "JSON"),
+        (".coins = nan", "NaN"),
         (".coins += 18446744073709551615", "64 bits"),
         ("halt", "halted"),
     ] {

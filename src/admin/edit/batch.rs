@@ -7,9 +7,12 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::num::NonZeroU32;
 
-use super::{Edit, Editor, Mode, Outcome};
+use serde::{Deserialize, Serialize};
+
+use super::{ATTEMPTS, Change, Edit, Editor, Mode, Outcome};
 use crate::admin::pipeline::{InFlight, MAX_REQUESTS, pipelined_within};
 use crate::admin::{KeyName, Records};
+use crate::backend::RecordState;
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Time;
 use crate::record::{Address, Cause, Job, Reserved, Selection};
@@ -20,6 +23,9 @@ use crate::value::Patch;
 /// How many keys' changes a report shows, and how many failures it keeps.
 const SAMPLES: usize = 5;
 const MAX_FAILURES: usize = 100_000;
+const MAX_UNFINISHED: usize = 100;
+/// Retries are racing the game, so few go at once.
+const RETRIES_AT_ONCE: usize = 16;
 
 /// An [`edit`](super::edit) of many keys. A player who is online stays, and gets it in their session.
 ///
@@ -29,9 +35,26 @@ const MAX_FAILURES: usize = 100_000;
 #[must_use]
 pub struct Batch {
     records: Records,
-    entry: Address,
+    /// A checksum.
+    name: u32,
     rate: Option<NonZeroU32>,
-    restarts: bool,
+    unfinished: Unfinished,
+}
+
+/// Which unfinished batch a run goes on with.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Unfinished {
+    Own,
+    Latest,
+    None,
+}
+
+/// An unfinished batch. In MessagePack with named fields, a list of these is stored.
+#[derive(Clone, Serialize, Deserialize)]
+struct Begun {
+    records: Selection,
+    name: u32,
+    job: Job,
 }
 
 /// What a [`Batch`] did, or would do.
@@ -41,6 +64,9 @@ pub struct Batch {
 pub struct BatchReport {
     /// When its first run began.
     pub began: Time,
+    /// When another batch on some of these records began, which is unfinished. Its keys are changed by this
+    /// one too, unless you [`resume`](Batch::resume) it.
+    pub beside: Option<Time>,
     /// Keys that got a version.
     pub changed: u64,
     /// Keys that the edit left as they were.
@@ -56,10 +82,12 @@ pub struct BatchReport {
 impl Batch {
     /// `name` tells this batch from others on the same records.
     pub fn new(records: Records, name: &str) -> Self {
-        let (Selection::Key(start) | Selection::Prefix(start)) = &records.selection;
-        let checksums = [start.as_str(), name].map(|text| crc32fast::hash(text.as_bytes()));
-        let entry = Reserved::Batches.address(&format!("{:08x}{:08x}", checksums[0], checksums[1]));
-        Self { records, entry, rate: None, restarts: false }
+        Self {
+            records,
+            name: crc32fast::hash(name.as_bytes()),
+            rate: None,
+            unfinished: Unfinished::Own,
+        }
     }
 
     /// Goes through at most this many keys a second. Default: no limit.
@@ -69,7 +97,13 @@ impl Batch {
 
     /// Forgets an unfinished run, so that its keys are changed again.
     pub fn restart(self) -> Self {
-        Self { restarts: true, ..self }
+        Self { unfinished: Unfinished::None, ..self }
+    }
+
+    /// Goes on with the latest unfinished batch on some of these records, whatever its name, and so skips
+    /// the keys that it has changed. It is for an edit that has been corrected.
+    pub fn resume(self) -> Self {
+        Self { unfinished: Unfinished::Latest, ..self }
     }
 
     /// Runs `change` on the last save of each key, and writes nothing. `progress` is called for each key.
@@ -91,13 +125,7 @@ impl Batch {
         change: impl FnMut(&mut Edit) -> Result<()>,
         progress: impl FnMut(),
     ) -> Result<BatchReport> {
-        let report = self
-            .go(Mode::Write, change, progress)
-            .map_err(|error| error.about("the batch stopped, and resumes if it is run again"))?;
-        if report.failed.is_empty() {
-            self.rewrite_entry(|_| None)?;
-        }
-        Ok(report)
+        self.go(Mode::Write, change, progress)
     }
 
     fn go(
@@ -107,56 +135,113 @@ impl Batch {
         mut progress: impl FnMut(),
     ) -> Result<BatchReport> {
         let mut editor = Editor::new(&self.records, Cause::Write, mode);
-        let (fresh, restarts) = (editor.job, self.restarts);
-        let stored = self.rewrite_entry(move |stored| match mode {
-            Mode::Preview => stored,
-            Mode::Write => stored.filter(|_| !restarts).or(Some(fresh)),
-        })?;
-        editor.job = stored.filter(|_| !restarts).unwrap_or(fresh);
+        let beside;
+        (editor.job, beside) = self.begin(editor.job, mode)?;
         let (mut report, mut samples) =
-            (BatchReport { began: editor.job.began, ..BatchReport::default() }, Vec::new());
-        let change = RefCell::new(|edit: &mut Edit| {
+            (BatchReport { began: editor.job.began, beside, ..BatchReport::default() }, Vec::new());
+        let mut change = |edit: &mut Edit| {
             change(edit)?;
             if mode == Mode::Preview && samples.len() < SAMPLES {
                 let patch = edit.stored.diff(&edit.tree.document());
                 samples.extend((!patch.is_empty()).then(|| (KeyName::of(&edit.address), patch)));
             }
             Ok(())
-        });
+        };
 
-        let rate = self.rate.filter(|_| mode == Mode::Write);
-        // What waits in a pipeline gets stale.
-        let window =
-            rate.map_or(MAX_REQUESTS, |rate| (rate.get() as usize / 20).clamp(1, MAX_REQUESTS));
-        let (limit, keys) = (rate.map(RateLimit::per_second), RefCell::new(VecDeque::new()));
         let listed = self.records.states().filter(|listed| !matches!(listed, Ok((_, state)) if !state.has_value() && state.lock.is_none()));
-        let reads = listed.map(|listed| {
-            let (address, state) = listed.inspect_err(|_| keys.borrow_mut().push_back(None))?;
-            keys.borrow_mut().push_back(Some(address.clone()));
-            let bytes = state.info().and_then(|info| info.size).unwrap_or(0).into();
-            Ok(InFlight { request: editor.look(address), bytes })
+        let mut keys: Box<dyn Iterator<Item = _>> =
+            Box::new(listed.map(|listed| listed.map(|(key, state)| (key, size_in(&state)))));
+        for attempt in 0..ATTEMPTS {
+            let mut again = Vec::new();
+            let take = |key, outcome: Result<Outcome>| {
+                match outcome.and_then(|outcome| outcome.settle(attempt)).transpose() {
+                    Some(outcome) => report.count(&key, outcome).map(|()| progress())?,
+                    None => again.push(Ok((key, 0))),
+                }
+                Ok(())
+            };
+            self.pass(&editor, attempt, keys, &mut change, take).map_err(|error| {
+                match error.kind() {
+                    ErrorKind::Barred => error,
+                    _ => error.about("the batch stopped, and resumes if it is run again"),
+                }
+            })?;
+            keys = Box::new(again.into_iter());
+        }
+        if mode == Mode::Write && report.failed.is_empty() {
+            // One that has resumed a batch on more records has not finished that.
+            let (records, job) = (self.records.selection.clone(), editor.job);
+            self.change_begun(move |begun| {
+                begun.retain(|own| own.job != job || !records.covers(&own.records));
+                Ok(())
+            })?;
+        }
+        Ok(BatchReport { samples, ..report })
+    }
+
+    /// Tries each of `keys` once, many at a time.
+    fn pass(
+        &self,
+        editor: &Editor<'_>,
+        attempt: usize,
+        keys: impl Iterator<Item = Result<(Address, u64)>>,
+        change: &mut Change<'_>,
+        mut take: impl FnMut(Address, Result<Outcome>) -> Result<()>,
+    ) -> Result<()> {
+        let rate = self.rate.filter(|_| editor.mode == Mode::Write && attempt == 0);
+        let most = if attempt == 0 { MAX_REQUESTS } else { RETRIES_AT_ONCE };
+        // What waits in a pipeline gets stale.
+        let window = rate.map_or(most, |rate| (rate.get() as usize / 20).clamp(1, most));
+        let (limit, under_way) = (rate.map(RateLimit::per_second), RefCell::new(VecDeque::new()));
+        let reads = keys.map(|listed| {
+            under_way.borrow_mut().push_back(listed.as_ref().ok().map(|(key, _)| key.clone()));
+            listed.map(|(key, bytes)| InFlight { request: editor.look(key, attempt), bytes })
         });
         let writes = pipelined_within(window, reads).map(|looked| {
             let looked = looked?;
             if let Some(limit) = limit.as_ref().filter(|_| looked.done.is_none()) {
                 self.wait_for(limit).wait()?;
             }
-            let bytes = looked.state.info().and_then(|info| info.size).unwrap_or(0).into();
-            Ok(InFlight { request: editor.apply(looked, &mut *change.borrow_mut()), bytes })
+            Ok(InFlight { bytes: size_in(&looked.state), request: editor.apply(looked, change) })
         });
-        for outcome in pipelined_within(window, writes) {
-            let key = keys.borrow_mut().pop_front().flatten();
-            let Some(key) = key else { return outcome.map(|_| report) };
-            let outcome = match outcome {
-                Ok(Outcome::Stale | Outcome::Locked(_)) => {
-                    editor.retry(&key, &mut *change.borrow_mut())
-                }
-                outcome => outcome,
+        pipelined_within(window, writes).try_for_each(|outcome| {
+            let key = under_way.borrow_mut().pop_front().flatten();
+            // Without a key, it is the listing that has failed.
+            match key {
+                Some(key) => take(key, outcome),
+                None => outcome.map(drop),
+            }
+        })
+    }
+
+    /// The job to run, and when another unfinished batch on these records began.
+    fn begin(&self, fresh: Job, mode: Mode) -> Result<(Job, Option<Time>)> {
+        let (records, name, unfinished) =
+            (self.records.selection.clone(), self.name, self.unfinished);
+        self.change_begun(move |begun| {
+            let is_own = |other: &Begun| other.records == records && other.name == name;
+            let overlaps =
+                |other: &&Begun| records.covers(&other.records) || other.records.covers(&records);
+            let missing = || {
+                Error::new(ErrorKind::NotFound, format_args!("{records} has no unfinished batch"))
             };
-            report.count(&key, outcome)?;
-            progress();
-        }
-        Ok(BatchReport { samples, ..report })
+            let job = match unfinished {
+                Unfinished::Own => {
+                    begun.iter().find(|other| is_own(other)).map_or(fresh, |own| own.job)
+                }
+                Unfinished::Latest => begun.iter().rfind(overlaps).ok_or_else(missing)?.job,
+                Unfinished::None => fresh,
+            };
+            let beside =
+                begun.iter().filter(overlaps).rfind(|other| other.job != job && !is_own(other));
+            let beside = beside.map(|other| other.job.began);
+            if mode == Mode::Write {
+                begun.retain(|other| !is_own(other));
+                begun.push(Begun { records: records.clone(), name, job });
+                begun.drain(..begun.len().saturating_sub(MAX_UNFINISHED));
+            }
+            Ok((job, beside))
+        })
     }
 
     fn wait_for(&self, limit: &RateLimit) -> Pending<()> {
@@ -168,24 +253,27 @@ impl Batch {
         })
     }
 
-    /// Returns the job that was stored.
-    fn rewrite_entry(
+    fn change_begun<T: Send + 'static>(
         &self,
-        change: impl Fn(Option<Job>) -> Option<Job> + Send + Sync + 'static,
-    ) -> Result<Option<Job>> {
-        let entry = self.entry.clone();
+        change: impl Fn(&mut Vec<Begun>) -> Result<T> + Send + Sync + 'static,
+    ) -> Result<T> {
         let rewrite = move |stored: Option<&[u8]>| {
-            let stored = stored.map(rmp_serde::from_slice).transpose();
-            let stored = stored.map_err(|error| {
-                Error::new(
-                    ErrorKind::Corrupt,
-                    format_args!("the batch's entry is damaged: {error}"),
-                )
-            })?;
-            Ok((stored, change(stored)))
+            let mut begun =
+                stored.map_or(Ok(Vec::new()), rmp_serde::from_slice).map_err(|error| {
+                    Error::new(
+                        ErrorKind::Corrupt,
+                        format_args!("the list of batches is damaged: {error}"),
+                    )
+                })?;
+            Ok((change(&mut begun)?, Some(begun).filter(|begun| !begun.is_empty())))
         };
+        let entry = Reserved::Batches.address("");
         self.records.start(|turn| async move { turn.rewrite_entry(&entry, rewrite).await }).wait()
     }
+}
+
+fn size_in(state: &RecordState) -> u64 {
+    state.info().and_then(|info| info.size).unwrap_or(0).into()
 }
 
 impl BatchReport {

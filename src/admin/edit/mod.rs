@@ -3,12 +3,10 @@
 mod batch;
 mod tracked;
 
-use std::time::Duration;
-
 pub use batch::{Batch, BatchReport};
 pub use tracked::Edit;
 
-use super::Records;
+use super::{CLOCK_SLACK, Records};
 use crate::backend::{Content, Fetch, NewVersion, RecordState, Version};
 use crate::error::{Error, ErrorKind, Result, catch_panic};
 use crate::record::{Address, Annotations, At, Cause, Job, KeyInfo, Lock, VersionInfo};
@@ -19,8 +17,6 @@ use crate::store::{Pending, Store, read_version};
 
 /// How often a key is read again because what an edit had read has changed.
 const ATTEMPTS: usize = 100;
-/// Servers' clocks may differ by this much, and a job still finds its versions.
-const CLOCK_SLACK: Duration = Duration::from_secs(60);
 
 type Change<'a> = dyn FnMut(&mut Edit) -> Result<()> + 'a;
 
@@ -71,8 +67,23 @@ enum Outcome {
     DoneBefore(u64),
     Missing,
     Stale,
-    /// The holder takes no edits, or has just let go.
-    Locked(Error),
+}
+
+impl Outcome {
+    /// `None` if the key is to be tried again. Attempts count from 0.
+    fn settle(self, attempt: usize) -> Result<Option<Self>> {
+        match self {
+            Self::Stale if attempt + 1 == ATTEMPTS => {
+                let message = format_args!(
+                    "what the edit reads has changed {ATTEMPTS} times in a row, so nothing was written"
+                );
+                Err(Error::new(ErrorKind::Busy, message))
+            }
+            Self::Stale => Ok(None),
+
+            outcome => Ok(Some(outcome)),
+        }
+    }
 }
 
 impl<'a> Editor<'a> {
@@ -91,25 +102,17 @@ impl<'a> Editor<'a> {
     }
 
     fn retry(&self, address: &Address, change: &mut Change<'_>) -> Result<Outcome> {
-        let mut was_locked = false;
-        for attempt in 0..ATTEMPTS {
-            let looked = Looked { is_retry: attempt > 0, ..self.look(address.clone()).wait()? };
-            match self.apply(looked, change).wait()? {
-                Outcome::Stale => {}
-                Outcome::Locked(error) if std::mem::replace(&mut was_locked, true) => {
-                    return Err(error);
-                }
-                Outcome::Locked(_) => {}
-                outcome => return Ok(outcome),
+        let mut attempt = 0;
+        loop {
+            let looked = self.look(address.clone(), attempt).wait()?;
+            if let Some(outcome) = self.apply(looked, change).wait()?.settle(attempt)? {
+                return Ok(outcome);
             }
+            attempt += 1;
         }
-        let message = format_args!(
-            "what the edit reads has changed {ATTEMPTS} times in a row, so nothing was written"
-        );
-        Err(Error::new(ErrorKind::Busy, message))
     }
 
-    fn look(&self, address: Address) -> Pending<Looked> {
+    fn look(&self, address: Address, attempt: usize) -> Pending<Looked> {
         let job = self.job;
         self.records.start(move |turn| async move {
             let state = turn.read(&address, Fetch::WithValue).await?;
@@ -118,7 +121,7 @@ impl<'a> Editor<'a> {
                 Some(latest) => version_by(&turn, &address, latest, job).await?,
                 None => None,
             };
-            Ok(Looked { address, state, holder, done, is_retry: false })
+            Ok(Looked { address, state, holder, done, is_retry: attempt > 0 })
         })
     }
 
@@ -181,14 +184,18 @@ impl<'a> Editor<'a> {
                 Answer::Saved(version) => Ok(Outcome::Changed(version)),
                 Answer::Unchanged => Ok(Outcome::Unchanged(version)),
                 Answer::Stale => Ok(Outcome::Stale),
-                Answer::NoSession => Ok(Outcome::Locked(locked_by(&holder))),
+                // Its session may have ended just now.
+                Answer::NoSession => match turn.read(&address, Fetch::InfoOnly).await?.lock {
+                    Some(lock) if lock.id == holder.id => Err(locked_by(&lock)),
+                    _ => Ok(Outcome::Stale),
+                },
                 Answer::Refused(error) => Err(error),
             }
         })
     }
 }
 
-/// The number of the version that `job` has made, if any.
+/// The number of the version that `job` has made, unless there is none or a restore has taken it back.
 async fn version_by(
     storage: &Storage,
     address: &Address,
@@ -198,9 +205,13 @@ async fn version_by(
     if latest.is_by(&job) || latest.time < job.began {
         return Ok(latest.is_by(&job).then_some(latest.number));
     }
-    let (mut found, mut oldest) = (None, latest.number);
+    let (mut found, mut oldest, mut counts_up_to) = (None, latest.number, latest.number);
     let visit = |info: &VersionInfo| {
-        (found, oldest) = (info.is_by(&job).then_some(info.number).or(found), info.number)
+        oldest = info.number;
+        if info.number <= counts_up_to {
+            found = found.or(info.is_by(&job).then_some(info.number));
+            counts_up_to = info.restores.unwrap_or(counts_up_to);
+        }
     };
     let before =
         walk_back(storage, address, latest, |info| info.time > job.began - CLOCK_SLACK, visit)

@@ -16,7 +16,7 @@ pub use part::PathRestore;
 use self::plan::{Planner, Step};
 use super::fence::{Fence, interrupted, unless_lost};
 use super::pipeline::{InFlight, pipelined};
-use super::{KeyName, Records};
+use super::{CLOCK_SLACK, KeyName, Records};
 use crate::backend::{HistoryRange, Order, Version};
 use crate::error::{Error, Result};
 use crate::host::Time;
@@ -144,12 +144,21 @@ impl Rewind {
     /// # Errors
     /// As [`preview`](Self::preview), with nothing written, and `Barred` if another job has some of the keys.
     pub fn run(&self, mut progress: impl FnMut(Stage)) -> Result<Rewound> {
-        let (records, work) = (&self.records, Work::Rewind(self.asked_for()?));
+        let (records, is_alone) = (&self.records, self.partners == Partners::Leave);
+        let work =
+            Work::Rewind { moment: self.asked_for()?, redelivers: self.redelivers, is_alone };
         let is_one_key =
             matches!(records.selection, Selection::Key(_)) && self.partners != Partners::Include;
         let (until, wanted) = (is_one_key.then(|| records.now() + ONE_KEY_TAKES), work.clone());
         let fence = Fence::raise(records, until, move |_| Ok(wanted.clone()))?;
         let mut prepare = || {
+            let is_in_use = || {
+                records.states().any(|listed| listed.is_ok_and(|(_, state)| state.lock.is_some()))
+            };
+            // Nobody is sent away for a rewind that is then refused.
+            if fence.begun().is_none() && is_in_use() {
+                self.preview(|| progress(Stage::Reading))?;
+            }
             let sessions = fence.clear(records.states())?;
             let moment = self.moment()?;
             let moment = fence.begun().map_or(moment, |earlier| moment.min(earlier.began));
@@ -190,7 +199,8 @@ impl Rewind {
         if let Some(version) = past.done {
             return InFlight { request: Pending::ready(Ok(version)), bytes: 0 };
         }
-        let (stamp, redelivers) = (self.records.stamp(Cause::Restore), self.redelivers);
+        let stamp = self.records.stamp(Cause::Restore);
+        let withheld = past.delivered.filter(|_| !self.redelivers);
         let bytes = past.then.and_then(|(_, size)| size).unwrap_or(0).into();
         let request =
             fence.write(job, (address.clone(), past.revision), move |storage, address| {
@@ -203,13 +213,13 @@ impl Rewind {
                     };
                     let mut earlier =
                         earlier.unwrap_or(Version { info: VersionInfo::default(), value: None });
-                    if !(redelivers && cancelled.is_empty()) {
+                    if withheld.is_some() || !cancelled.is_empty() {
                         deliveries::withhold(
                             storage,
                             address,
                             &mut earlier.info.ledger,
                             &cancelled,
-                            redelivers,
+                            withheld,
                         )
                         .await?;
                     }
@@ -234,6 +244,9 @@ impl Rewind {
             }
             _ if self.partners == Partners::Leave => {
                 Err(Error::invalid("a rollback cannot leave partners out"))
+            }
+            (_, At::Time(moment)) if moment > self.records.now() + CLOCK_SLACK => {
+                Err(Error::invalid(format_args!("{moment} is in the future")))
             }
             (_, At::Time(moment)) => Ok(moment),
             _ => Err(Error::invalid("a rollback needs a time")),

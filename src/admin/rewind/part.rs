@@ -78,10 +78,10 @@ impl PathRestore {
                     })
                     .wait()?;
             }
-            let schema = edit.info().schema();
+            let latest = edit.info().0.clone();
             edit.redeliver(&later);
             edit.rewrite([&self.path], |current| {
-                let grafted = graft(current, schema, &earlier, self.path.as_str())?;
+                let grafted = graft(current, &latest, &earlier, self.path.as_str())?;
                 patch = current.diff(&grafted);
                 Ok(grafted)
             })

@@ -29,6 +29,8 @@ pub(super) struct Past {
     pub(super) gifts: Vec<(Address, u64)>,
     /// How many entries of its ledger it has taken since.
     pub(super) deliveries: u64,
+    /// Its ledger position before the job, if there are any.
+    pub(super) delivered: Option<LedgerPosition>,
     /// When an earlier rewind began, if that was half done at the moment.
     pub(super) half_done_since: Option<Time>,
 }
@@ -41,6 +43,7 @@ impl Past {
         state: &RecordState,
         moment: Time,
         job: Option<Job>,
+        began: Option<Time>,
     ) -> Result<Self> {
         let mut past =
             Self { revision: state.revision, has_value: state.has_value(), ..Self::default() };
@@ -52,8 +55,11 @@ impl Past {
         let (mut gifts, mut next, mut delivered) = (Vec::new(), None, None);
         let visit = |info: &VersionInfo| {
             next = Some(info.number);
-            if !is_own(info) {
+            // A run that this one replaces began at the same time.
+            if info.job.as_ref().is_none_or(|job| Some(job.began) != began) {
                 delivered.get_or_insert_with(|| info.ledger.clone());
+            }
+            if !is_own(info) {
                 past.partners.extend(
                     info.linked.iter().filter(|key| key.reserved_store().is_none()).cloned(),
                 );
@@ -76,7 +82,8 @@ impl Past {
         }
         let position =
             then.as_ref().map_or_else(LedgerPosition::default, |then| then.ledger.clone());
-        past.deliveries = delivered.map_or(0, |now| now.beyond(&position).count() as u64);
+        past.deliveries = delivered.as_ref().map_or(0, |now| now.beyond(&position).count() as u64);
+        past.delivered = delivered.filter(|_| past.deliveries > 0);
         past.then = then.map(|then| (then.number, then.size));
         for id in gifts {
             let entry = ledger::find(storage, &id).await?.filter(|entry| entry.number > 0);

@@ -8,9 +8,10 @@ use crate::admin::KeyName;
 use crate::admin::fence::{self, Fence};
 use crate::admin::pipeline::{InFlight, pipelined};
 use crate::backend::RecordState;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::host::Time;
-use crate::record::{Address, Job, Selection};
+use crate::record::{Address, Barrier, DEFAULT_HISTORY, Job, Selection};
+use crate::store::Pending;
 use crate::store::restore::cuts_a_trade;
 
 #[derive(Default)]
@@ -22,6 +23,8 @@ pub(super) struct Plan {
     pub(super) steps: BTreeMap<Address, Step>,
     outside: BTreeSet<Address>,
     pub(super) sessions: u64,
+    /// Whether any key had a version at the moment.
+    had_any: bool,
 }
 
 #[derive(Default)]
@@ -55,14 +58,23 @@ impl Planner<'_> {
     fn plan_for(&self, moment: Time, progress: &mut dyn FnMut()) -> Result<Plan> {
         let (records, mut plan) = (&self.rewind.records, Plan { moment, ..Plan::default() });
         let mut deleted = records.start(|turn| async move { turn.barriers().await }).wait()?;
-        deleted.retain(|other| fence::is_left_out(other, &records.selection));
-        let is_left_out =
-            |address: &Address| deleted.iter().any(|store| store.keys.contains(address));
+        deleted.retain(Barrier::is_deletion);
+        let is_left_out = |address: &Address| {
+            deleted.iter().any(|store| {
+                fence::is_left_out(store, &records.selection) && store.keys.contains(address)
+            })
+        };
         let is_inside =
             |address: &Address| records.selection.contains(address) && !is_left_out(address);
         let chosen =
             records.states().filter(|listed| !matches!(listed, Ok((key, _)) if is_left_out(key)));
         let mut named = self.look_at(chosen, &mut plan, progress)?;
+        // Most likely a mistyped date, which would remove every key.
+        if !plan.had_any && !plan.steps.is_empty() && moment < records.now() - DEFAULT_HISTORY {
+            let message =
+                format_args!("{moment} is older than all the history of {}", records.selection);
+            return Err(Error::new(ErrorKind::NotFound, message));
+        }
         if self.rewind.partners == Partners::Leave {
             plan.outside = named.into_iter().filter(|key| !is_inside(key)).collect();
             plan.steps
@@ -91,6 +103,11 @@ impl Planner<'_> {
             if self.rewind.partners == Partners::Refuse && !unasked.is_empty() {
                 return Err(cuts_a_trade(&unasked).about(&records.selection));
             }
+            if let Some(store) =
+                deleted.iter().find(|store| new.iter().any(|key| store.keys.contains(key)))
+            {
+                return Err(store.refusal().about("a partner cannot go back"));
+            }
             if let Some(fence) = self.fence {
                 fence.extend(&new)?;
                 plan.sessions += fence.clear(self.states_of(&new))?;
@@ -117,19 +134,14 @@ impl Planner<'_> {
         plan: &mut Plan,
         progress: &mut dyn FnMut(),
     ) -> Result<BTreeSet<Address>> {
-        let (records, moment, job) = (&self.rewind.records, plan.moment, self.job);
-        let requests = keys.map(|listed| {
-            let (address, state) = listed?;
-            let request = records.start(move |turn| async move {
-                let past = Past::of(&turn, &address, &state, moment, job).await;
-                Ok((past.map_err(|error| error.about(&address))?, address, state.lock.is_some()))
-            });
-            Ok(InFlight { request, bytes: 0 })
-        });
+        let (records, moment) = (&self.rewind.records, plan.moment);
+        let requests =
+            keys.map(|listed| Ok(InFlight { request: self.past_of(listed?, moment), bytes: 0 }));
         let mut named = BTreeSet::new();
         for found in pipelined(requests) {
             let (past, address, is_locked) = found?;
             progress();
+            plan.had_any |= past.then.is_some();
             (plan.latest, plan.sessions) =
                 (plan.latest.max(past.updated), plan.sessions + u64::from(is_locked));
             named.extend(past.partners.iter().chain(past.gifts.iter().map(|(to, _)| to)).cloned());
@@ -143,6 +155,19 @@ impl Planner<'_> {
         Ok(named)
     }
 
+    /// With the key, and whether it has a lock.
+    fn past_of(
+        &self,
+        (address, state): (Address, RecordState),
+        moment: Time,
+    ) -> Pending<(Past, Address, bool)> {
+        let (job, began) = (self.job, self.fence.and_then(Fence::begun).map(|job| job.began));
+        self.rewind.records.start(move |turn| async move {
+            let past = Past::of(&turn, &address, &state, moment, job, began).await;
+            Ok((past.map_err(|error| error.about(&address))?, address, state.lock.is_some()))
+        })
+    }
+
     /// A sender gets its payment back, so the gift must not come. That links the two, as a trade does.
     fn cancel_gifts(&self, plan: &mut Plan) -> Result<()> {
         let mut gifts = Vec::new();
@@ -153,13 +178,9 @@ impl Planner<'_> {
         }
         for (from, to, number) in gifts {
             if !plan.steps.contains_key(&to) {
-                let (records, moment, job, address) =
-                    (&self.rewind.records, plan.moment, self.job, to.clone());
-                let state = records.state_of(&to).wait()?;
-                let past = records.start(move |turn| async move {
-                    Past::of(&turn, &address, &state, moment, job).await
-                });
-                plan.steps.insert(to.clone(), Step { past: past.wait()?, cancelled: Vec::new() });
+                let state = self.rewind.records.state_of(&to).wait()?;
+                let (past, ..) = self.past_of((to.clone(), state), plan.moment).wait()?;
+                plan.steps.insert(to.clone(), Step { past, cancelled: Vec::new() });
             }
             if let Some(step) = plan.steps.get_mut(&to) {
                 step.cancelled.push(number);

@@ -22,9 +22,9 @@ fn raise(keys: KeySet, reason: Reason) -> Write {
     Write::lasting(Barriers::address(), Some(rmp_serde::to_vec_named(&barriers).unwrap().into()))
 }
 
-fn rewind(vault: &Driver, prefix: Address) -> Write {
-    let (root, now) = (Selection::Prefix(prefix), vault.clock.now());
-    raise(root.clone().into(), Reason::Job { root, work: Work::Rewind(now), job: None })
+fn close(prefix: Address) -> Write {
+    let root = Selection::Prefix(prefix);
+    raise(root.clone().into(), Reason::Job { root, work: Work::Removal, job: None })
 }
 
 fn lock(name: &str) -> Write {
@@ -40,7 +40,7 @@ pub(crate) fn only_holders_and_its_own_job_pass_a_barrier(vault: &Driver) {
     vault.commit([lock("a-held")]);
     let earlier = vault.prepare(1, [set("a", 1)]);
     let verdict = vault.send(&earlier).unwrap();
-    vault.commit([rewind(vault, key("a"))]);
+    vault.commit([close(key("a"))]);
 
     let (request, after) = (Origin::Request(vault.clock.now()), vault.clock.now() + SECOND);
     let stale_job = Origin::Job { barrier: Uuid::nil(), after };
@@ -67,7 +67,7 @@ pub(crate) fn a_write_that_races_a_barrier_is_visible_by_then_or_refused(vault: 
         let name = |lane: u32| format!("{round}-{lane}");
         let commits: Vec<_> =
             (1..=20).map(|lane| vault.prepare(lane, [set(&name(lane), 1)])).collect();
-        let barrier = vault.prepare(0, [rewind(vault, key(&format!("{round}-")))]);
+        let barrier = vault.prepare(0, [close(key(&format!("{round}-")))]);
         let send =
             |commits| join_all(<[_]>::iter(commits).map(|commit| vault.backend.commit(commit)));
         let look = async {

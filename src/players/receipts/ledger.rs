@@ -85,8 +85,7 @@ impl Recorded {
 
     /// Whether the player's last save has dealt with it.
     pub(super) async fn is_delivered(&self, storage: &Storage) -> Result<bool> {
-        let state = storage.read(&self.address(), Fetch::InfoOnly).await?;
-        Ok(state.info().is_some_and(|info| info.ledger.contains(self.number)))
+        Ok(saved_position(storage, &self.address()).await?.contains(self.number))
     }
 
     pub(crate) async fn is_refunded(&self, storage: &Storage) -> Result<bool> {
@@ -195,4 +194,10 @@ pub(super) async fn in_order<T, Read: Future<Output = Result<T>>>(
 ) -> Result<Vec<T>> {
     const AT_ONCE: usize = 128;
     stream::iter(reads).buffered(AT_ONCE).try_collect().await
+}
+
+/// The ledger position of the last save of the record at `address`.
+pub(crate) async fn saved_position(storage: &Storage, address: &Address) -> Result<LedgerPosition> {
+    let latest = storage.read(address, Fetch::InfoOnly).await?.latest;
+    Ok(latest.map(|latest| latest.info.ledger).unwrap_or_default())
 }

@@ -70,7 +70,8 @@ fn list(client: &Arc<Client>, scan: Result<Scan>, paging: Paging) -> Pending<Pag
 }
 
 async fn describe(storage: &Storage, entry: Recorded) -> Result<Purchase> {
-    let granted = entry.is_delivered(storage).await?;
+    let position = ledger::saved_position(storage, &entry.address()).await?;
+    let (granted, withheld) = (position.contains(entry.number), position.is_withheld(entry.number));
     let refunded = entry.is_refunded(storage).await?;
-    Ok(Purchase { receipt: entry.receipt, recorded: entry.time, granted, refunded })
+    Ok(Purchase { receipt: entry.receipt, recorded: entry.time, granted, refunded, withheld })
 }

@@ -155,4 +155,6 @@ pub struct Purchase {
     pub granted: bool,
     /// Whether it has been refunded, or is itself a refund.
     pub refunded: bool,
+    /// Whether a restore has taken its goods away for good. It still counts as granted.
+    pub withheld: bool,
 }

@@ -57,7 +57,11 @@ impl SessionState {
             Applied::NoNeed => Ok(Answer::Unchanged),
             Applied::DoesNotFit => self.save(turn, Cause::Autosave).await.map(|()| Answer::Stale),
             Applied::Yes => {
-                self.save(turn, Cause::Admin).await?;
+                self.save(turn, Cause::Admin).await.map_err(|error| match error.kind() {
+                    ErrorKind::Closed | ErrorKind::LockLost => error,
+                    _ => Error::new(ErrorKind::OutcomeUnknown, error)
+                        .about("the session has the edit, and may yet save it"),
+                })?;
                 if redelivers {
                     self.catch_up();
                 }

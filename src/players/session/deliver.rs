@@ -92,6 +92,7 @@ impl SessionState {
         }
         let handlers = match *effect {
             Effect::Grant => Some((&rules.products, "handler")),
+            Effect::Revoke(purchase) if data.ledger.is_withheld(purchase) => None,
             Effect::Revoke(purchase) if data.ledger.contains(purchase) => {
                 Some((&rules.refunds, "refund handler"))
             }

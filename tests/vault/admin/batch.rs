@@ -109,3 +109,23 @@ fn the_rate_holds_keys_back() {
         server.run_until(|| paid(3).then_some(()));
     });
 }
+
+#[apply(on_every_backend)]
+fn a_corrected_batch_can_resume_and_changes_again_the_keys_that_were_taken_back() {
+    let server = Server::start();
+    fill(&server, 1..=4);
+    let (store, before) = (server.players.store(), moment(&server));
+    let picky = |edit: &mut Edit| {
+        if edit.key() == "User_4" { Err(Error::rejected("a bug")) } else { bonus(edit) }
+    };
+    let first = batch(&server).run(picky, || ()).unwrap();
+    for key in ["User_1", "User_2"] {
+        store.restore(key, At::Time(before)).done();
+    }
+    store.restore("User_2", At::Version(2)).done();
+
+    let corrected = Batch::new(Records::with_prefix(store, "User_"), "corrected");
+    assert_eq!(corrected.preview(bonus, || ()).unwrap().beside, Some(first.began));
+    assert_eq!(counts(&corrected.resume().run(bonus, || ()).unwrap()), [2, 0, 2, 0]);
+    assert_eq!(all_coins(&server), [1010]);
+}

@@ -34,6 +34,7 @@ fn a_deleted_store_is_closed_and_comes_back_whole_within_30_days_whatever_its_po
     assert_eq!(server.saved_coins(), None);
     let refusals = [
         store.set("k", &1).failure(),
+        store.set_retention(brief.clone()).failure(),
         server.players.join(ADA).loaded().failure(),
         admin::delete_store(store, || ()).unwrap_err(),
         roll_back_players(&server, then).run(|_| ()).unwrap_err(),

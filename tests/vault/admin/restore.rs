@@ -109,8 +109,22 @@ fn without_redelivery_later_purchases_stay_away_but_refunds_and_pending_ones_com
 
     let done = run(restore_ada(&server, then).without_redelivery());
     assert_eq!((done.effects.deliveries, at_next_load(&server)), (4, [1010]));
+    assert!(server.players.purchase("kept").done().unwrap().withheld);
+    server.players.refund("kept").done();
+    assert_eq!(at_next_load(&server), [1010]);
     let _ = run(restore_ada(&server, done.undo));
-    assert_eq!(at_next_load(&server), [1110]);
+    assert_eq!(at_next_load(&server), [1010]);
+    assert!(!server.players.purchase("kept").done().unwrap().withheld);
+}
+
+#[apply(on_every_backend)]
+fn a_path_is_not_restored_with_goods_that_are_about_to_come_again() {
+    let server = obliging(Server::start());
+    let (_ada, store) = (players::<1>(&server), server.players.store());
+    server.players.process_receipt(coin_pack("paid")).done();
+    let _ = run(Rewind::restore(store, ADA_KEY, At::Version(1)).unwrap());
+    let refusal = PathRestore::new(store, ADA_KEY, At::Version(2), COINS).run().unwrap_err();
+    assert_error(refusal, ErrorKind::InvalidInput, "twice");
 }
 
 #[apply(on_every_backend)]

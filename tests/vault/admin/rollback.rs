@@ -86,7 +86,7 @@ fn a_partner_outside_the_scope_is_included_or_nothing_is_written() {
         ErrorKind::InvalidInput,
         "partners",
     );
-    assert_eq!(coins(&server.join(ADA)), 6);
+    assert!(!ada.has_ended() && !bob.has_ended());
     let _ = run(with_partners(rewind));
     assert_eq!(at_next_load(&server), [10, 10]);
 }
@@ -163,4 +163,48 @@ fn a_thinned_moment_is_reported_and_an_expired_one_is_refused() {
         ADA_KEY,
     );
     server.players.join_with(ADA, WhenLocked::Fail).loaded().done();
+}
+
+#[apply(on_every_backend)]
+fn a_moment_in_the_future_or_long_before_every_key_is_refused() {
+    let server = Server::start();
+    let ([ada], now) = (players(&server), server.clock.now());
+    assert_error(
+        roll_back_players(&server, now + HOUR).run(|_| ()).unwrap_err(),
+        ErrorKind::InvalidInput,
+        "future",
+    );
+    assert_error(
+        roll_back_players(&server, now - 365 * DAY).run(|_| ()).unwrap_err(),
+        ErrorKind::NotFound,
+        "older",
+    );
+    ada.set(COINS, 5).unwrap();
+}
+
+#[apply(on_every_backend)]
+fn a_rerun_with_another_choice_of_redelivery_applies_it_to_every_key() {
+    for (redelivers, expected) in [(true, 110), (false, 10)] {
+        let server = obliging(Server::start());
+        let [ada] = players(&server);
+        let (store, then) = (server.players.store(), moment(&server));
+        server.players.process_receipt(coin_pack("paid")).done();
+        ada.leave().done();
+        let later: Vec<_> = (0..KEYS).map(|key| store.set(&format!("Z{key}"), &1)).collect();
+        later.into_iter().for_each(|write| _ = write.done());
+
+        let tool = server.neighbour();
+        let rewind = |redelivers| {
+            let rewind = roll_back_players(&tool, then);
+            if redelivers { rewind } else { rewind.without_redelivery() }
+        };
+        interrupt(&tool, rewind(!redelivers));
+        assert_error(
+            admin::remove(&Records::of_store(store), || ()).unwrap_err(),
+            ErrorKind::Barred,
+            "rollback",
+        );
+        assert_eq!(run(rewind(redelivers)).effects.deliveries, 1);
+        assert_eq!(at_next_load(&server), [expected]);
+    }
 }
