@@ -88,5 +88,8 @@ fn names_a_user(other: &Barrier, reach: &Reach) -> bool {
 
 /// It may have read links to the users, and would write them again after the purge.
 fn is_a_rollback(other: &Barrier) -> bool {
-    matches!(other.reason, Reason::Job { root: Selection::Prefix(_), work: Work::Rewind(_), .. })
+    matches!(
+        other.reason,
+        Reason::Job { root: Selection::Prefix(_), work: Work::Rewind { .. }, .. }
+    )
 }
