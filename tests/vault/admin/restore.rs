@@ -45,6 +45,7 @@ fn a_restore_across_a_trade_is_refused_or_takes_partners_along_or_goes_alone() {
     pay(&server, &ada, &bob, 4);
     pay(&server, &bob, &cyd, 14);
     dan.set(COINS, 77).unwrap();
+    ada.leave().done();
     let refusals = [
         restore_ada(&server, then).preview(|| ()).unwrap_err(),
         restore_ada(&server, then).run(|_| ()).unwrap_err(),
