@@ -1,4 +1,5 @@
 use std::thread;
+use std::time::Duration;
 
 use playervault::admin::{Footprint, StoreKind, Template};
 use playervault::{Cause, EventKind, Gift};
@@ -6,7 +7,7 @@ use playervault::{Cause, EventKind, Gift};
 use super::{assert_clean, erase, erasure};
 use crate::support::*;
 
-/// With the clock running, for holders that take their time.
+/// With the clock running, for holders that do not answer.
 fn erase_in_time(server: &Server) -> Footprint {
     thread::scope(|scope| {
         let run = scope.spawn(|| erasure(server, ADA).run());
@@ -17,11 +18,11 @@ fn erase_in_time(server: &Server) -> Footprint {
 
 #[apply(on_every_backend)]
 fn a_live_session_ends_on_any_server_even_if_it_has_never_saved() {
-    let server = Server::start();
+    let server = Server::start().playing(|rules| rules.handover_grace(Duration::ZERO));
     for operator in [&server.neighbour(), &server] {
         let (ada, bob) = (server.join(ADA), server.join(2));
         ada.set(COINS, 5).unwrap();
-        assert_eq!(erase_in_time(operator).locked, 1);
+        assert_eq!(erase(operator, ADA).locked, 1);
         server.await_without_time(|| ada.set(COINS, 6).err());
         assert!(server.events().iter().any(|it| matches!(it, EventKind::ReleaseRequested { .. })));
         bob.leave().done();
