@@ -32,6 +32,7 @@ pub struct Summary<'a> {
     thinned: u64,
     redelivered: u64,
     cancelled_gifts: u64,
+    traded_with_erased: u64,
     sessions: u64,
     partners: &'a [KeyName],
 }
@@ -43,8 +44,16 @@ impl RewindArgs {
     }
 
     pub fn summary<'a>(&self, effects: &'a Effects) -> Summary<'a> {
-        let Effects { moment, restored, removed, thinned, cancelled_gifts, sessions, .. } =
-            *effects;
+        let Effects {
+            moment,
+            restored,
+            removed,
+            thinned,
+            cancelled_gifts,
+            traded_with_erased,
+            sessions,
+            ..
+        } = *effects;
         let redelivered = if self.no_redeliver { 0 } else { effects.deliveries };
         let (moment, partners) = (moment.to_string(), &effects.partners);
         Summary {
@@ -54,6 +63,7 @@ impl RewindArgs {
             thinned,
             redelivered,
             cancelled_gifts,
+            traded_with_erased,
             sessions,
             partners,
         }
@@ -73,6 +83,10 @@ impl RewindArgs {
             (
                 effects.cancelled_gifts,
                 "Gifts that are cancelled, as their senders get the payment back".into(),
+            ),
+            (
+                effects.traded_with_erased,
+                "Keys that have traded with erased users, who cannot go back".into(),
             ),
             (effects.sessions, "Keys in use, whose servers are asked to save and let go".into()),
             (effects.partners.len() as u64, format!("Partners in later trades, which {partners}")),

@@ -160,7 +160,7 @@ pub(crate) async fn check_cuts_no_trade(
 ) -> Result<()> {
     let (mut partners, mut gift) = (BTreeSet::new(), None);
     let visit = |info: &VersionInfo| {
-        partners.extend(info.linked.iter().filter(|key| key.reserved_store().is_none()).cloned());
+        partners.extend(info.linked.iter().filter(|key| !key.is_erased()).cloned());
         gift = info.gifts().first().cloned().or(gift.take());
     };
     walk_back(storage, address, latest, |info| info.number > number, visit).await?;

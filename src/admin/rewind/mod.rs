@@ -68,6 +68,8 @@ pub struct Effects {
     pub deliveries: u64,
     /// Gifts that will not come, as their senders get the payment back.
     pub cancelled_gifts: u64,
+    /// Keys that have traded since with users who are erased. What those passed on to others is duplicated.
+    pub traded_with_erased: u64,
     /// Keys with a lock, whose holders are asked to save and let go.
     pub sessions: u64,
     /// The partners that are not among the chosen keys.

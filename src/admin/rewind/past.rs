@@ -25,6 +25,7 @@ pub(super) struct Past {
     /// The number of the version that the job has made for it already.
     pub(super) done: Option<u64>,
     pub(super) partners: BTreeSet<Address>,
+    pub(super) has_erased_partners: bool,
     /// The gifts that it has paid for since: whose ledger each is in, and its number there.
     pub(super) gifts: Vec<(Address, u64)>,
     /// How many entries of its ledger it has taken since.
@@ -60,9 +61,8 @@ impl Past {
                 delivered.get_or_insert_with(|| info.ledger.clone());
             }
             if !is_own(info) {
-                past.partners.extend(
-                    info.linked.iter().filter(|key| key.reserved_store().is_none()).cloned(),
-                );
+                past.partners.extend(info.linked.iter().filter(|key| !key.is_erased()).cloned());
+                past.has_erased_partners |= info.linked.iter().any(Address::is_erased);
                 gifts.extend_from_slice(info.gifts());
                 let rewind = info
                     .job

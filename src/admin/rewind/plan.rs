@@ -206,6 +206,7 @@ impl Plan {
             thinned: sum(|step| step.past.is_inexact.into()),
             deliveries: sum(|step| step.past.deliveries),
             cancelled_gifts: sum(|step| step.cancelled.len() as u64),
+            traded_with_erased: sum(|step| step.past.has_erased_partners.into()),
             sessions: self.sessions,
             partners: self.outside.iter().map(KeyName::of).collect(),
         }

@@ -1,8 +1,10 @@
 //! Gifts: goods for a player who may be anywhere, or away.
 
+use super::entries::end_address;
 use super::{Receipt, ReceiptKind, alert, ledger};
 use crate::error::Error;
 use crate::players::{Player, Players};
+use crate::record::Address;
 use crate::store::Pending;
 use crate::value::Document;
 
@@ -19,6 +21,13 @@ pub struct Gift {
 pub(in crate::players) struct Parcel {
     pub(in crate::players) store: String,
     pub(in crate::players) receipt: Receipt,
+}
+
+impl Parcel {
+    /// An entry that recording it writes.
+    pub(in crate::players) fn ledger(&self) -> Address {
+        end_address(&self.store, &self.receipt.player)
+    }
 }
 
 impl Gift {

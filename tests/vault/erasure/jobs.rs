@@ -1,5 +1,6 @@
 //! Beside rollbacks and deleted stores.
 
+use playervault::Gift;
 use playervault::admin::{self, Records, Rewind, Stage, Template};
 
 use super::{assert_clean, erase, erasure};
@@ -28,7 +29,7 @@ fn a_rollback_holds_an_erasure_up_and_cannot_undo_one() {
 
     set_both(3);
     erase(&server, ADA);
-    let _ = rollback.run(|_| ()).unwrap();
+    assert_eq!(rollback.run(|_| ()).unwrap().effects.traded_with_erased, 1);
     assert_eq!([ADA_KEY, "User_2"].map(|key| server.number(key)), [None, Some(1)]);
     assert_clean(&server, ADA);
 }
@@ -46,4 +47,22 @@ fn undeleting_a_store_does_not_bring_the_user_back() {
     assert_eq!(admin::undelete_store(&plot, || ()).unwrap_err().kind(), ErrorKind::NotFound);
     assert_eq!(admin::undelete_store(&server.store, || ()).unwrap().keys, 1);
     assert_clean(&server, ADA);
+}
+
+#[apply(on_every_backend)]
+fn during_an_erasure_no_rollback_starts_and_a_sender_of_a_gift_plays_on() {
+    let server = Server::start();
+    let bob = server.join(2);
+    let meanwhile = |_: &_| {
+        let rollback = Rewind::rollback(Records::of_store(&server.store), server.vault.now());
+        assert_eq!(rollback.run(|_| ()).unwrap_err().kind(), ErrorKind::Barred);
+        bob.transact(|tx| {
+            tx.set(COINS, 5)?;
+            [ADA, 3].into_iter().try_for_each(|to| tx.send_gift(Gift::to(to, "coins")).map(drop))
+        })?;
+        bob.save().wait()
+    };
+    erasure(&server, ADA).with_step(meanwhile).run().unwrap();
+    assert_clean(&server, ADA);
+    assert_eq!([coins(&bob), coins(&server.join(ADA)), coins(&server.join(3))], [5, 0, 100]);
 }

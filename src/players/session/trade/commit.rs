@@ -14,7 +14,7 @@ use super::super::state::{Data, SessionState};
 use crate::backend::{Applied, Content, Fetch, Write};
 use crate::error::{Error, ErrorKind, Result};
 use crate::players::receipts::{Appends, Parcel, alert};
-use crate::record::{Cause, LockChange, Traded};
+use crate::record::{Barriers, Cause, Intrusion, LockChange, Origin, Traded};
 use crate::store::locks::{Access, release_soon};
 use crate::store::requests::{Class, Conflicts, FailureListener, Keys, Turn};
 use crate::store::{Claim, Entry, Pending};
@@ -86,6 +86,15 @@ async fn settle(
         }
         outcome = commit(&turn, &sides, claimed.as_ref()).await;
     }
+    if outcome
+        .as_ref()
+        .is_err_and(|error| matches!(error.kind(), ErrorKind::Barred | ErrorKind::NotFound))
+    {
+        outcome = match drop_gifts_to_the_erased(&turn, &mut sides).await {
+            Ok(()) => commit(&turn, &sides, claimed.as_ref()).await,
+            Err(error) => Err(error),
+        };
+    }
     let applied = match outcome {
         Ok(applied) => applied,
         Err(error) => return Err(end_all(&sides, error).await),
@@ -98,6 +107,22 @@ async fn settle(
     for Parcel { store, receipt } in sides.iter().flat_map(|side| &side.gifts) {
         alert(&client, store, &receipt.player);
     }
+    Ok(())
+}
+
+/// Had they come a moment earlier, the erasure would have taken them too.
+async fn drop_gifts_to_the_erased(turn: &Turn, sides: &mut [Side]) -> Result<()> {
+    let (barriers, now) = (Barriers(turn.barriers().await?), turn.client.backend.now());
+    let passes = |gift: &Parcel| {
+        barriers
+            .check(
+                [(&gift.ledger(), Intrusion::Data)].into_iter(),
+                Origin::Request(turn.made()),
+                now,
+            )
+            .is_ok()
+    };
+    sides.iter_mut().for_each(|side| side.gifts.retain(passes));
     Ok(())
 }
 
