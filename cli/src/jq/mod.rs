@@ -2,6 +2,7 @@
 
 mod reads;
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use anyhow::{Result, anyhow};
@@ -19,6 +20,8 @@ const WHOLE_NUMBERS: f64 = (1u64 << 53) as f64;
 pub struct Filter {
     text: String,
     reads: Vec<Path>,
+    /// The top-level fields that those are in, or `None` for all.
+    fields: Option<BTreeSet<Path>>,
     /// If all that it does is give these paths values that depend on nothing.
     resets: Option<Vec<Path>>,
 }
@@ -27,8 +30,12 @@ pub struct Compiled<'a>(&'a Filter, jaq_core::Filter<JustLut<Val>>);
 
 impl Filter {
     pub fn parse(text: &str) -> Result<Self> {
-        let filter =
-            Self { text: text.into(), reads: reads::of(text), resets: reads::resets(text) };
+        let reads = reads::of(text);
+        let field = |path: &Path| {
+            path.as_str().split('/').next().filter(|first| !first.is_empty()).map(Path::from)
+        };
+        let fields = reads.iter().map(field).collect();
+        let filter = Self { text: text.into(), reads, fields, resets: reads::resets(text) };
         filter.compile()?;
         Ok(filter)
     }
@@ -92,7 +99,19 @@ impl Compiled<'_> {
         Ok(())
     }
 
+    /// Only the fields that the filter names are turned into JSON and back.
     fn run(&self, record: &Document) -> playervault::Result<Document> {
+        let Some(fields) = &self.0.fields else { return self.run_on(record) };
+        let copy = |from: &Document, to: Document| {
+            fields.iter().try_fold(to, |to, field| match from.get(field)? {
+                Some(value) => to.with(field, &value),
+                None => to.without(field),
+            })
+        };
+        copy(&self.run_on(&copy(record, Document::from_json("{}")?)?)?, record.clone())
+    }
+
+    fn run_on(&self, record: &Document) -> playervault::Result<Document> {
         let filter = &self.1;
         let old = read::parse_single(record.to_json().as_bytes()).map_err(Error::rejected)?;
         let context = Ctx::<JustLut<Val>>::new(&filter.lut, Vars::new([]));

@@ -20,7 +20,7 @@ use crate::host::{Host, Time};
 
 /// Connections for listings and old versions. Those for batches, the lease and retention come on top, so
 /// that saves never wait for one.
-const FOR_LISTINGS: usize = 2;
+pub(super) const FOR_LISTINGS: usize = 2;
 
 pub(super) struct Database {
     pub(super) pool: Pool,

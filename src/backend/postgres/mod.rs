@@ -14,6 +14,7 @@ mod connector;
 mod database;
 mod failure;
 mod head;
+mod past;
 mod plan;
 mod pool;
 mod reads;
@@ -38,8 +39,8 @@ pub(super) use url::Url;
 
 use self::batches::{AT_ONCE, Batches};
 use self::commits::COMMITS_AT_ONCE;
-use self::database::Database;
-use self::pool::Seeing;
+use self::database::{Database, FOR_LISTINGS};
+
 use self::reads::{Fetched, KEYS_AT_ONCE};
 use super::embedded::{self, OnLoss};
 use super::io_thread::IoThread;
@@ -57,6 +58,8 @@ const CLOSE_WITHIN: Duration = Duration::from_secs(1);
 pub(super) struct Postgres {
     database: Arc<Database>,
     reads: Batches<(Address, Fetch), Fetched>,
+    versions: Batches<(Address, At), Option<Version>>,
+    histories: Batches<(Address, HistoryRange), Vec<VersionInfo>>,
     commits: Batches<Commit, Verdict>,
     /// Apart, so that a lease never waits behind saves.
     renewals: Batches<Commit, Verdict>,
@@ -81,7 +84,27 @@ impl Postgres {
             Batches::start(&io, &database, AT_ONCE, COMMITS_AT_ONCE, Database::answer_commits);
         let renewals =
             Batches::start(&io, &database, 1, COMMITS_AT_ONCE, Database::answer_renewals);
-        Ok(Self { database, reads, commits, renewals, io })
+        let versions = Batches::start(
+            &io,
+            &database,
+            FOR_LISTINGS,
+            KEYS_AT_ONCE,
+            |database, jobs| async move {
+                let _place = database.listings.acquire().await;
+                database.clone().answer_versions(jobs).await;
+            },
+        );
+        let histories = Batches::start(
+            &io,
+            &database,
+            FOR_LISTINGS,
+            KEYS_AT_ONCE,
+            |database, jobs| async move {
+                let _place = database.listings.acquire().await;
+                database.clone().answer_histories(jobs).await;
+            },
+        );
+        Ok(Self { database, reads, versions, histories, commits, renewals, io })
     }
 
     async fn fetch(&self, address: &Address, fetch: Fetch) -> Result<Fetched> {
@@ -133,10 +156,7 @@ impl Backend for Postgres {
         if at == At::Latest {
             return Box::pin(async { Ok(self.read(address, Fetch::WithValue).await?.latest) });
         }
-        let address = address.clone();
-        self.list(move |database| {
-            Box::pin(async move { database.version(&address, at, Seeing::Durable).await })
-        })
+        Box::pin(async move { self.versions.ask((address.clone(), at)).await.ok_or_else(closed)? })
     }
 
     fn history<'a>(
@@ -144,9 +164,8 @@ impl Backend for Postgres {
         address: &'a Address,
         range: &'a HistoryRange,
     ) -> Reply<'a, Vec<VersionInfo>> {
-        let (address, range) = (address.clone(), range.clone());
-        self.list(|database| {
-            Box::pin(async move { database.history(&address, &range, Seeing::Durable).await })
+        Box::pin(async {
+            self.histories.ask((address.clone(), range.clone())).await.ok_or_else(closed)?
         })
     }
 

@@ -1,4 +1,4 @@
-//! Reads keys, versions and listings.
+//! Reads keys and listings.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,19 +8,16 @@ use super::connection::{Columns, only};
 use super::database::Database;
 use super::head::Key;
 use super::pool::{PATIENCE, Seeing};
-use super::rows::{Described, HeadRow, UsageRow, VersionRow, address_of, bigint, unseal, value_of};
-use crate::backend::{
-    Direction, Fetch, HistoryRange, Order, PlainEntry, RecordState, Scan, Span, Step, StoreInfo,
-    Version, corrupt,
-};
+use super::rows::{HeadRow, UsageRow, VersionRow, address_of, bigint, value_of};
+use crate::backend::{Direction, Fetch, PlainEntry, RecordState, Scan, Span, Step, StoreInfo};
 use crate::error::Result;
 use crate::host::Time;
-use crate::record::{Address, At, VersionInfo};
+use crate::record::Address;
 use crate::value::Document;
 
 /// Keys in one statement. Each may bring a large value.
 pub(super) const KEYS_AT_ONCE: usize = 64;
-const FOR_VALUES: Duration = Duration::from_secs(30);
+pub(super) const FOR_VALUES: Duration = Duration::from_secs(30);
 
 /// A value is sent unless the time of its version is `known`.
 const KEYS: &str = "
@@ -30,28 +27,6 @@ const KEYS: &str = "
         on true
     cross join delta_chain(w.address, case when h.updated <> w.known then 9223372036854775807 end) c
     order by w.place";
-
-const VERSION: &str = "
-    select (select h from heads h where address = $1), chain from delta_chain($1, least($2, coalesce(
-        (select number from versions where address = $1 and time <= $3 order by time desc limit 1), 0)))";
-
-/// The times become numbers first, so that no version outside the range is read.
-macro_rules! history {
-    ($order:literal) => {
-        concat!(
-            "select (select h from heads h where address = $1), array(
-                select info from versions where address = $1
-                and number between $2 and $3
-                and number >= (select number from versions where address = $1 and time >= $4
-                    order by time limit 1)
-                and number <= (select number from versions where address = $1 and time <= $5
-                    order by time desc limit 1)
-                order by number ",
-            $order,
-            " limit $6)"
-        )
-    };
-}
 
 const RECORDS: &str = "select h from heads h
     where address >= $1 and address < $2 and lapses is null order by address limit $3";
@@ -98,10 +73,6 @@ pub(super) fn bounds(span: impl Into<Span>) -> (Vec<u8>, Vec<u8>, i64) {
     let Span { from, until, limit, .. } = span.into();
     // No UTF-8 has the byte 0xff.
     (from.into(), until.map_or(vec![0xff], Vec::from), bigint(limit as u64))
-}
-
-fn described(sealed: &[u8]) -> Result<Described> {
-    unseal(sealed).ok_or_else(|| corrupt("one of the key's versions is damaged"))
 }
 
 impl Database {
@@ -157,68 +128,6 @@ impl Database {
             },
         );
         Ok(keys.collect())
-    }
-
-    pub(super) async fn version(
-        &self,
-        address: &Address,
-        at: At,
-        seeing: Seeing,
-    ) -> Result<Option<Version>> {
-        let (number, time) = match at {
-            At::Latest => (i64::MAX, i64::MAX),
-            At::Version(number) => (bigint(number), i64::MAX),
-            At::Time(time) => (i64::MAX, time.unix_micros()),
-        };
-        let address = address.as_str().as_bytes();
-        let mut rows: Vec<(Option<HeadRow>, Option<Vec<VersionRow>>)> =
-            self.pool.read(VERSION, &[&address, &number, &time], seeing, FOR_VALUES).await?;
-        let (row, chain) = rows.pop().unwrap_or_default();
-        let (key, chain) = (Key::of(row.as_ref())?, chain.unwrap_or_default());
-        let Some(latest) = key.latest() else { return Ok(None) };
-        let damaged = || corrupt("the version is damaged");
-        let nearest = chain.last().map(|row| row.described().ok_or_else(damaged)).transpose()?;
-        if let (At::Version(wanted), Some(Described { info, until: None, .. })) = (at, &nearest)
-            && (info.number + 1..=latest.info.number).contains(&wanted)
-        {
-            return Err(corrupt(format_args!("the row of version {wanted} is missing")));
-        }
-        let nearest = nearest.map(|nearest| (nearest.info, nearest.until));
-        let Some(info) = key.expired.resolve(at, latest.since, nearest)? else { return Ok(None) };
-        Ok(Some(Version { value: value_of(chain, info.number)?, info: key.mark(info) }))
-    }
-
-    /// The key, and the sealed [`Described`] of each version in `range`.
-    pub(super) async fn versions_in(
-        &self,
-        address: &Address,
-        range: &HistoryRange,
-        seeing: Seeing,
-    ) -> Result<(Key, Vec<Vec<u8>>)> {
-        let sql = match range.order {
-            Order::OldestFirst => history!("asc"),
-            Order::NewestFirst => history!("desc"),
-        };
-        let (first, last) = range.numbers().into_inner();
-        let (first, last, limit) = (bigint(first), bigint(last), bigint(range.limit as u64));
-        let (from, until) = (range.times.start().unix_micros(), range.times.end().unix_micros());
-        let address = address.as_str().as_bytes();
-        let mut rows: Vec<(Option<HeadRow>, _)> = self
-            .pool
-            .read(sql, &[&address, &first, &last, &from, &until, &limit], seeing, PATIENCE)
-            .await?;
-        let (row, infos) = rows.pop().unwrap_or_default();
-        Ok((Key::of(row.as_ref())?, infos))
-    }
-
-    pub(super) async fn history(
-        &self,
-        address: &Address,
-        range: &HistoryRange,
-        seeing: Seeing,
-    ) -> Result<Vec<VersionInfo>> {
-        let (key, infos) = self.versions_in(address, range, seeing).await?;
-        infos.iter().map(|sealed| Ok(key.mark(described(sealed)?.info))).collect()
     }
 
     pub(super) async fn records(&self, scan: &Scan) -> Result<Vec<(Address, RecordState)>> {
