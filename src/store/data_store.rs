@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 
 use super::Draft;
 use super::access::Access;
-use super::requests::{Class, Client, Pending, Storage, Turn};
+use super::requests::{Class, Client, Pending, Storage, Ticket, Turn};
 use super::vault::Running;
 use crate::backend::{Fetch, NewVersion, Version};
 use crate::error::{Error, ErrorKind, Result};
@@ -85,7 +85,8 @@ impl Store {
         Ok(Self { admin: Some(Arc::new(note)), ..self.clone() })
     }
 
-    /// The current value, or `None` if the key was never written or is removed.
+    /// The current value, or `None` if the key was never written or is removed. As in every `get`, it is
+    /// decoded on the thread that takes it from the `Pending`.
     ///
     /// # Errors
     /// `WrongType` if the stored value does not fit `T`.
@@ -169,8 +170,17 @@ impl Store {
         at: At,
         present: fn(Option<Version>) -> Result<T>,
     ) -> Pending<T> {
-        self.on_key(key, move |turn, address| async move {
-            present(read_version(&turn, &address, at).await?)
+        let queued = self.address(key).and_then(|address| {
+            Ok((Ticket::take(self.client(), [address.clone()].into(), Class::Normal)?, address))
+        });
+        let (ticket, address) = match queued {
+            Ok(queued) => queued,
+            Err(error) => return Pending::failed(error),
+        };
+        self.client().executor.spawn_and_leave(async move {
+            let turn = ticket.turn().await?;
+            let version = Box::pin(read_version(&turn, &address, at)).await;
+            Ok(move || version.and_then(present).map_err(|error| error.about(address)))
         })
     }
 

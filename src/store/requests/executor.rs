@@ -5,17 +5,17 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use std::time::Duration;
 
-use tokio::runtime::{Builder, Handle, Runtime};
+use futures_util::FutureExt;
+use tokio::runtime::{Builder, Runtime};
 use tokio::sync::{Notify, mpsc};
 
 use super::Pending;
+use super::callback_pool::{CallbackPool, MAX_THREADS};
 use super::callbacks::{adopt_thread, run_callback};
 use super::dispatcher::{Inbox, Job, after_ready_requests, dispatch};
+use super::pending::Outcome;
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Clock;
-
-/// How many callbacks can run, or block, at once.
-const CALLBACK_THREADS: usize = 16;
 
 pub(crate) struct Executor {
     driver: Driver,
@@ -26,7 +26,7 @@ pub(crate) struct Executor {
 }
 
 enum Driver {
-    Runtime(Handle),
+    Runtime(Arc<CallbackPool>),
     /// A simulation takes the jobs, and runs them on its own thread and clock.
     Simulation(Clock),
 }
@@ -58,11 +58,11 @@ impl Executor {
         adopt_thread();
         let runtime = Builder::new_current_thread()
             .enable_time()
-            .max_blocking_threads(CALLBACK_THREADS)
+            .max_blocking_threads(MAX_THREADS)
             .thread_name("playervault-callback")
             .on_thread_start(adopt_thread)
             .build()?;
-        let (executor, inbox) = Self::new(Driver::Runtime(runtime.handle().clone()));
+        let (executor, inbox) = Self::new(Driver::Runtime(CallbackPool::start(runtime.handle())));
         runtime.spawn(dispatch(inbox));
         Ok((executor, runtime))
     }
@@ -100,6 +100,31 @@ impl Executor {
         T: Send + 'static,
         E: From<Error> + Send + 'static,
     {
+        self.spawn_for(task.map(Outcome::Ready))
+    }
+
+    /// The same for a task that leaves its last step to the thread which takes the result.
+    pub(crate) fn spawn_and_leave<
+        T: Send + 'static,
+        Finish: FnOnce() -> Result<T> + Send + 'static,
+    >(
+        &self,
+        task: impl Future<Output = Result<Finish>> + Send + 'static,
+    ) -> Pending<T> {
+        self.spawn_for(task.map(|outcome| match outcome {
+            Ok(finish) => Outcome::Unfinished(Box::new(finish)),
+            Err(error) => Outcome::Ready(Err(error)),
+        }))
+    }
+
+    fn spawn_for<T, E>(
+        &self,
+        task: impl Future<Output = Outcome<T, E>> + Send + 'static,
+    ) -> Pending<T, E>
+    where
+        T: Send + 'static,
+        E: From<Error> + Send + 'static,
+    {
         if self.stopped.load(Ordering::Acquire) {
             return Pending::failed(shut_down());
         }
@@ -128,15 +153,14 @@ impl Executor {
         what: &'static str,
         callback: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T> {
-        let Driver::Runtime(runtime) = &self.driver else {
+        let Driver::Runtime(pool) = &self.driver else {
             // Others can run before and after it, as they could beside a thread.
             after_ready_requests().await;
             let outcome = run_callback(what, callback);
             after_ready_requests().await;
             return outcome;
         };
-        let finished = runtime.spawn_blocking(move || run_callback(what, callback)).await;
-        finished.map_err(|_| shut_down())?
+        pool.run(move || run_callback(what, callback)).await.ok_or_else(shut_down)?
     }
 
     pub(crate) fn unfinished(&self) -> usize {

@@ -1,5 +1,6 @@
 //! How a request gets to the backend: queued by key, run on the vault's thread, retried.
 
+mod callback_pool;
 mod callbacks;
 mod commit_ids;
 mod dispatcher;

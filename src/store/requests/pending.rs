@@ -21,22 +21,28 @@ pub struct Pending<T, E = Error>(Option<Arc<Mutex<Slot<T, E>>>>);
 pub(crate) struct Promise<T, E>(Arc<Mutex<Slot<T, E>>>);
 
 struct Slot<T, E> {
-    outcome: Option<Result<T, E>>,
+    outcome: Option<Outcome<T, E>>,
     /// Nothing more will come.
     abandoned: bool,
     waiter: Option<Waker>,
 }
 
+pub(super) enum Outcome<T, E> {
+    Ready(Result<T, E>),
+    /// Whoever takes it runs this first, as with decoding a value.
+    Unfinished(Box<dyn FnOnce() -> Result<T, E> + Send>),
+}
+
 impl<T, E> Promise<T, E> {
     /// Makes the outcome available, and returns whether anyone has to be woken for it.
-    pub(super) fn fill(&self, outcome: Result<T, E>) -> bool {
+    pub(super) fn fill(&self, outcome: Outcome<T, E>) -> bool {
         let mut slot = self.0.lock();
         slot.outcome = Some(outcome);
         slot.waiter.is_some()
     }
 
     pub(crate) fn keep(self, outcome: Result<T, E>) {
-        self.fill(outcome);
+        self.fill(Outcome::Ready(outcome));
     }
 }
 
@@ -93,7 +99,11 @@ impl<T, E: From<Error>> Pending<T, E> {
         drop(slot);
         self.0 = None;
         let message = "the vault shut down before the request finished";
-        Some(outcome.unwrap_or_else(|| Err(Error::new(ErrorKind::OutcomeUnknown, message).into())))
+        Some(match outcome {
+            Some(Outcome::Ready(result)) => result,
+            Some(Outcome::Unfinished(finish)) => finish(),
+            None => Err(Error::new(ErrorKind::OutcomeUnknown, message).into()),
+        })
     }
 }
 
