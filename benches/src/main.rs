@@ -3,6 +3,7 @@
 //! - [`records`]: what is saved, and how it changes between saves.
 //! - [`engines`]: one adapter per store. A new peer is a file there and a line in its list.
 //! - [`workloads`]: the rows. A new one is a file there and a line in its table.
+//! - [`scale`]: the rows that have no peers.
 //! - [`measure`]: the timed loop, and the repeats that turn runs into medians.
 //! - [`report`]: the table, or JSON lines.
 
@@ -11,6 +12,7 @@ mod measure;
 mod options;
 mod records;
 mod report;
+mod scale;
 mod workloads;
 
 use anyhow::{Context, Result, ensure};
@@ -23,11 +25,19 @@ fn main() -> Result<()> {
     if let Some(folder) = &options.own {
         return engines::own(folder);
     }
-    let rows: Vec<_> = workloads::ROWS.iter().filter(|row| options.selects(row.name)).collect();
-    let names: Vec<_> = workloads::ROWS.iter().map(|row| row.name).collect();
-    ensure!(!rows.is_empty(), "the filter matches none of the workloads: {}", names.join(", "));
+    if !options.fill.is_empty() {
+        return scale::fill_until_killed(&options.fill);
+    }
+    let names =
+        workloads::ROWS.iter().map(|row| row.name).chain(scale::ROWS.iter().map(|row| row.name));
+    let names: Vec<_> = names.collect();
+    ensure!(
+        names.iter().any(|name| options.selects(name)),
+        "the filter matches none of the workloads: {}",
+        names.join(", ")
+    );
 
-    for row in rows {
+    for row in workloads::ROWS.iter().filter(|row| options.selects(row.name)) {
         if let Err(why) = row.field.check() {
             eprintln!("{} is left out: {why}", row.name);
             continue;
@@ -38,6 +48,11 @@ fn main() -> Result<()> {
         } else {
             report::print_table(&outcome)?;
         }
+    }
+    for row in scale::ROWS.iter().filter(|row| options.selects(row.name)) {
+        let figures = row.run(&options).context(row.name)?;
+        let print = if options.json { report::print_json_figures } else { report::print_figures };
+        print(row.name, &figures)?;
     }
     Ok(())
 }

@@ -25,20 +25,24 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub seed: u64,
 
-    /// Run each engine this many times, for steadier medians [default: 3 or 7, by workload]
+    /// Run each engine this many times, for steadier medians [default: 3 or 5, by workload]
     #[arg(long, value_name = "N")]
     pub rounds: Option<NonZeroUsize>,
 
-    /// Run only this engine, as for profiling it
-    #[arg(long, value_name = "NAME")]
-    pub engine: Option<String>,
+    /// Run only these engines, as for profiling
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub engine: Vec<String>,
 
-    /// Run only the workloads whose name contains this
+    /// Run only the workloads whose name contains this; a final $ stands for the end of the name
     filter: Option<String>,
 
     /// Be the owner of this directory, for the benchmark that started this process.
     #[arg(long, hide = true)]
     pub own: Option<PathBuf>,
+
+    /// Fill a store and wait to be killed, for the benchmark that started this process.
+    #[arg(long, hide = true, num_args = 4)]
+    pub fill: Vec<String>,
 
     /// Cargo passes this to every benchmark.
     #[arg(long = "bench", hide = true)]
@@ -47,6 +51,6 @@ pub struct Options {
 
 impl Options {
     pub fn selects(&self, workload: &str) -> bool {
-        self.filter.as_deref().is_none_or(|filter| workload.contains(filter))
+        self.filter.as_deref().is_none_or(|filter| format!("{workload}$").contains(filter))
     }
 }

@@ -3,19 +3,19 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use bytes::Bytes;
+use anyhow::Result;
 use fjall::compaction::Leveled;
 use fjall::config::{BlockSizePolicy, CompressionPolicy};
 use fjall::{
     CompressionType, Database, Keyspace, KeyspaceCreateOptions, KvSeparationOptions, PersistMode,
 };
 
-use super::peer::{Put, Store, is_small};
-use super::{CACHE_BYTES, Version};
+use super::peer::layout::{sorted_key, sorted_version};
+use super::peer::{Put, Reader, Store};
+use super::{Access, CACHE_BYTES, Shape, Version};
 
 /// A key's versions lie side by side, so in a large block lz4 removes most of what they share.
-/// Reading one costs the whole block: a workload that times reads should try smaller ones.
+/// Reading one costs the whole block, so the workloads that read get the default.
 const BLOCK_BYTES: u32 = 256 << 10;
 
 /// Large records fill a memtable so often that the default of 4 would compact all the time.
@@ -30,14 +30,17 @@ pub struct Fjall<const SEPARATE: bool> {
 
 impl<const SEPARATE: bool> Fjall<SEPARATE> {
     /// Both kinds compress when they flush, off the commit path, which saves disk and costs no speed.
-    fn options(record_bytes: usize) -> KeyspaceCreateOptions {
+    fn options(shape: Shape) -> KeyspaceCreateOptions {
         let options = KeyspaceCreateOptions::default();
         if SEPARATE {
             let blobs = KvSeparationOptions::default().compression(CompressionType::Lz4);
             return options.with_kv_separation(Some(blobs));
         }
+        if shape.access != Access::Writes {
+            return options;
+        }
         let mut compaction = Leveled::default();
-        if !is_small(record_bytes) {
+        if !shape.is_small() {
             compaction = compaction.with_l0_threshold(LARGE_RECORD_L0_TABLES);
         }
         options
@@ -50,18 +53,20 @@ impl<const SEPARATE: bool> Fjall<SEPARATE> {
 impl<const SEPARATE: bool> Store for Fjall<SEPARATE> {
     const NAME: &str = if SEPARATE { "fjall-kv" } else { "fjall" };
 
-    fn open(folder: &Path, record_bytes: usize) -> Result<Self> {
+    type Reader = Keyspace;
+
+    fn open(folder: &Path, shape: Shape) -> Result<(Self, Keyspace)> {
         let mut builder = Database::builder(folder)
             .cache_size(CACHE_BYTES)
             // The journal is compressed on the commit path, which costs more than it saves.
             .journal_compression(CompressionType::None);
-        if SEPARATE && is_small(record_bytes) {
+        if SEPARATE && shape.is_small() {
             // There is little to compact, and more workers only take time from the writer.
             builder = builder.worker_threads(1);
         }
         let database = builder.open()?;
-        let versions = database.keyspace("versions", || Self::options(record_bytes))?;
-        Ok(Self { versions, database })
+        let versions = database.keyspace("versions", || Self::options(shape))?;
+        Ok((Self { versions: versions.clone(), database }, versions))
     }
 
     fn commit(&mut self, batch: &[Put]) -> Result<()> {
@@ -69,23 +74,9 @@ impl<const SEPARATE: bool> Store for Fjall<SEPARATE> {
         let mut writes = self.database.batch().durability(Some(PersistMode::SyncData));
         for put in batch {
             // With fjall's `bytes_1` feature this shares the value instead of copying it.
-            writes.insert(&self.versions, entry_key(&put.key, put.version), put.value.clone());
+            writes.insert(&self.versions, sorted_key(&put.key, put.version), put.value.clone());
         }
         Ok(writes.commit()?)
-    }
-
-    fn read(&self, key: &str, version: Version) -> Result<Option<(u64, Bytes)>> {
-        if let Version::Number(number) = version {
-            let value = self.versions.get(entry_key(key, number))?;
-            return Ok(value.map(|value| (number, value.into())));
-        }
-        let all = entry_key(key, u64::MAX)..=entry_key(key, 0);
-        let Some(entry) = self.versions.range(all).next() else {
-            return Ok(None);
-        };
-        let (found, value) = entry.into_inner()?;
-        let number = found.last_chunk().context("a key without a version")?;
-        Ok(Some((!u64::from_be_bytes(*number), value.into())))
     }
 
     fn close(self) -> Result<()> {
@@ -94,7 +85,18 @@ impl<const SEPARATE: bool> Store for Fjall<SEPARATE> {
     }
 }
 
-/// Sorts a key's versions together, newest first, so that the latest is one forward seek away.
-fn entry_key(key: &str, version: u64) -> Vec<u8> {
-    [key.as_bytes(), &[0], &(!version).to_be_bytes()].concat()
+impl Reader for Keyspace {
+    fn read<T>(
+        &self,
+        key: &str,
+        version: Version,
+        take: impl FnOnce(u64, &[u8]) -> T,
+    ) -> Result<Option<T>> {
+        if let Version::Number(number) = version {
+            return Ok(self.get(sorted_key(key, number))?.map(|value| take(number, &value)));
+        }
+        let newest = self.range(sorted_key(key, u64::MAX)..=sorted_key(key, 0)).next();
+        let newest = newest.map(|entry| entry.into_inner()).transpose()?;
+        Ok(newest.and_then(|(found, value)| Some(take(sorted_version(key, &found)?, &value))))
+    }
 }

@@ -1,13 +1,14 @@
 //! playervault, through its public API and with its default settings.
 
+use std::hint::black_box;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use bytes::Bytes;
 use playervault::{At, Document, Draft, Path, Pending, Players, Session, Store, Vault};
 
 use super::deployments::Deployment;
-use super::{Engine, Lobby, Version};
+use super::{Door, Engine, Lobby, Shape, Version, key};
 use crate::measure::Ticket;
 use crate::records::{Change, Player, Step};
 
@@ -28,7 +29,7 @@ impl<D: Deployment> Engine for PlayerVault<D> {
     type Input = Document;
     type Ticket = Pending<u64>;
 
-    fn open(folder: &std::path::Path, _record_bytes: usize) -> Result<Self> {
+    fn open(folder: &std::path::Path, _shape: Shape) -> Result<Self> {
         let (deployment, vault) = D::open(folder)?;
         let store = vault.store(STORE)?;
         Ok(Self { deployment, vault, store })
@@ -49,6 +50,21 @@ impl<D: Deployment> Engine for PlayerVault<D> {
         };
         let record = self.store.read(key, at).wait()?;
         Ok(record.map(|record| Bytes::copy_from_slice(record.value.as_msgpack())))
+    }
+
+    fn get<P: Player>(&self, key: &str, version: Version) -> impl Ticket + use<D, P> {
+        Found(match version {
+            Version::Latest => self.store.get::<P>(key),
+            Version::Number(number) => self.store.get_version(key, number),
+        })
+    }
+
+    fn updates<P: Player>(&self, players: usize) -> Result<impl Lobby<P>> {
+        Ok(Updates { store: self.store.clone(), keys: (0..players).map(key).collect() })
+    }
+
+    fn door<P: Player>(&self) -> Result<impl Door<P>> {
+        Ok(Players::builder(&self.vault, STORE).build()?)
     }
 
     fn join<P: Player>(&self, stored: &[P]) -> Result<impl Lobby<P>> {
@@ -83,7 +99,7 @@ struct Sessions {
 impl<P: Player> Lobby<P> for Sessions {
     type Ticket = Pending<()>;
 
-    fn play(&mut self, player: usize, changes: &[P::Change]) -> Result<Pending<()>> {
+    fn play(&mut self, player: usize, changes: &[P::Change; 3]) -> Result<Pending<()>> {
         self.operations += 1;
         if self.operations.is_multiple_of(OPERATIONS_PER_TICK) {
             for _event in self.players.events() {}
@@ -101,6 +117,49 @@ impl<P: Player> Lobby<P> for Sessions {
             pending.wait()?;
         }
         Ok(())
+    }
+}
+
+struct Updates {
+    store: Store,
+    keys: Vec<String>,
+}
+
+impl<P: Player> Lobby<P> for Updates {
+    type Ticket = Found<P>;
+
+    fn play(&mut self, player: usize, changes: &[P::Change; 3]) -> Result<Found<P>> {
+        let changes = changes.clone();
+        Ok(Found(self.store.update(&self.keys[player], move |mut state: Option<P>| {
+            state
+                .iter_mut()
+                .for_each(|state| changes.iter().for_each(|change| state.apply(change)));
+            state
+        })))
+    }
+}
+
+impl<P: Player> Door<P> for Players {
+    type Entering = Session;
+    type Leaving = Pending<()>;
+
+    fn enter(&self, player: usize) -> Result<Session> {
+        Ok(self.join(player))
+    }
+
+    fn look_and_leave(&self, session: Session, field: &P::Change) -> Result<Pending<()>> {
+        session.loaded().wait()?;
+        black_box(session.get::<f64>(path(&field.path()))?.context("the field is missing")?);
+        for _event in self.events() {}
+        Ok(session.leave())
+    }
+}
+
+struct Found<P>(Pending<Option<P>>);
+
+impl<P> Ticket for Found<P> {
+    fn wait(self) -> Result<()> {
+        black_box(self.0.wait()?).map(drop).context("the record is missing")
     }
 }
 

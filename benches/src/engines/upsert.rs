@@ -11,7 +11,7 @@ use bytes::Bytes;
 use postgres::Client;
 
 use super::peer::{Ack, Request, Structs};
-use super::{Engine, Lobby, Version, schema};
+use super::{Engine, Lobby, Shape, Version, schema};
 use crate::records::Player;
 
 /// Of 2 to 32 connections, and of lz4, pglz and no compression, these were the fastest at 64 KB.
@@ -30,7 +30,7 @@ const SAVE: &str = "
     insert into history select * from saved";
 
 pub struct PooledUpsert {
-    queue: Sender<Request>,
+    queue: Sender<Request<(String, Bytes)>>,
     pool: Vec<JoinHandle<Result<()>>>,
     reader: Mutex<Client>,
 }
@@ -41,7 +41,7 @@ impl Engine for PooledUpsert {
     type Input = Bytes;
     type Ticket = Ack;
 
-    fn open(folder: &Path, _record_bytes: usize) -> Result<Self> {
+    fn open(folder: &Path, _shape: Shape) -> Result<Self> {
         let mut reader = schema::connect(folder)?;
         reader.batch_execute(&format!(
             "create schema if not exists {}; {TABLES}",
@@ -62,7 +62,7 @@ impl Engine for PooledUpsert {
     }
 
     fn save(&self, key: &str, value: Bytes) -> Ack {
-        Request::send(&self.queue, key, value)
+        Request::send(&self.queue, (key.into(), value))
     }
 
     fn read(&self, key: &str, version: Version) -> Result<Option<Bytes>> {
@@ -100,10 +100,10 @@ impl Engine for PooledUpsert {
     }
 }
 
-fn serve(mut client: Client, requests: &Mutex<Receiver<Request>>) -> Result<()> {
+fn serve(mut client: Client, requests: &Mutex<Receiver<Request<(String, Bytes)>>>) -> Result<()> {
     let save = client.prepare(SAVE)?;
     let next = || requests.lock().ok()?.recv().ok();
-    while let Some(Request { key, value, done }) = next() {
+    while let Some(Request { save: (key, value), done }) = next() {
         let saved = client.execute(&save, &[&key, &&value[..]]);
         let _ = done.send(saved.map(drop).map_err(Into::into));
     }

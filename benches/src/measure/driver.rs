@@ -14,6 +14,19 @@ pub trait Ticket {
     fn wait(self) -> Result<()>;
 }
 
+/// One that was done at once.
+impl Ticket for () {
+    fn wait(self) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl<T: Ticket> Ticket for Result<T> {
+    fn wait(self) -> Result<()> {
+        self?.wait()
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Timing {
     pub operations: usize,
@@ -22,8 +35,9 @@ pub struct Timing {
     pub p99: Duration,
 }
 
-/// Submits each operation, first waiting for the oldest whenever [`IN_FLIGHT`] are outstanding.
+/// Submits each operation, first waiting for the oldest whenever `in_flight` are outstanding.
 pub fn drive<O, T: Ticket>(
+    in_flight: usize,
     operations: impl ExactSizeIterator<Item = O>,
     mut submit: impl FnMut(O) -> Result<T>,
 ) -> Result<Timing> {
@@ -33,11 +47,11 @@ pub fn drive<O, T: Ticket>(
     let mut finish = |(submitted, ticket): (Instant, T)| {
         ticket.wait().map(|()| latencies.push(submitted.elapsed()))
     };
-    let mut window = VecDeque::with_capacity(IN_FLIGHT);
+    let mut window = VecDeque::with_capacity(in_flight);
 
     let start = Instant::now();
     for operation in operations {
-        if window.len() == IN_FLIGHT
+        if window.len() == in_flight
             && let Some(oldest) = window.pop_front()
         {
             finish(oldest)?;

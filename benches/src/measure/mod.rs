@@ -2,6 +2,7 @@
 
 mod disk;
 mod driver;
+mod process;
 mod rounds;
 
 use std::path::Path;
@@ -10,8 +11,9 @@ use anyhow::Result;
 
 use crate::engines::Engine;
 
-pub use disk::bytes_on_disk;
+pub use disk::{bytes_on_disk, in_scratch_folder};
 pub use driver::{IN_FLIGHT, Ticket, Timing, drive};
+pub use process::{PeakMemory, processor_time, resident_bytes};
 pub use rounds::{Summary, compete};
 
 /// Work that any engine can do.
@@ -26,12 +28,13 @@ pub type Trial<'a> = Box<dyn Fn(&Path) -> Result<Sample> + 'a>;
 /// An engine that is ready to run a workload.
 pub struct Entrant<'a> {
     pub engine: &'static str,
+    is_peer: bool,
     trial: Trial<'a>,
 }
 
 impl<'a> Entrant<'a> {
     pub fn new<E: Engine>(workload: &'a impl Workload) -> Result<Self> {
-        Ok(Self { engine: E::NAME, trial: workload.trial::<E>()? })
+        Ok(Self { engine: E::NAME, is_peer: E::IS_PEER, trial: workload.trial::<E>()? })
     }
 }
 
@@ -41,4 +44,5 @@ pub struct Sample {
     pub timing: Timing,
     /// After closing.
     pub disk_bytes: u64,
+    pub peak_memory_bytes: u64,
 }

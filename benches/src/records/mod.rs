@@ -16,7 +16,7 @@ pub use json::JsonSave;
 pub use save::Save;
 
 /// A player's state, as a game would hold it in memory.
-pub trait Player: Clone + PartialEq + Serialize + DeserializeOwned {
+pub trait Player: Clone + PartialEq + Serialize + DeserializeOwned + Send + 'static {
     type Change: Change;
 
     /// Picks a moment of play: three changes, each to a value that its field does not have now.
@@ -45,7 +45,7 @@ pub trait Player: Clone + PartialEq + Serialize + DeserializeOwned {
 }
 
 /// A new value for one field, for engines that address fields by path.
-pub trait Change {
+pub trait Change: Clone + Send + 'static {
     fn path(&self) -> Cow<'_, [Step]>;
     fn value(&self) -> impl Serialize;
 }

@@ -3,5 +3,5 @@
 mod json;
 mod table;
 
-pub use json::print_json;
-pub use table::print_table;
+pub use json::{print_json, print_json_figures};
+pub use table::{print_figures, print_table};

@@ -1,15 +1,24 @@
-//! `play-*`: live players change three fields and save durably. Encoding is part of the work.
+//! `play-*` and `transform*`: players change three fields and save durably. Encoding is part of the work.
 
 use anyhow::{Result, bail, ensure};
 use fastrand::Rng;
 
-use super::population::{HISTORY_CHECK_STRIDE, PLAYERS, Population};
+use super::population::{HISTORY_CHECK_STRIDE, Population};
 use super::schedule;
-use crate::engines::{Engine, Lobby, OURS, Version};
-use crate::measure::{Timing, Trial, Workload, drive};
+use crate::engines::{Access, Engine, Lobby, OURS, Shape, Version};
+use crate::measure::{IN_FLIGHT, Timing, Trial, Workload, drive};
 use crate::records::Player;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Means {
+    /// They are online, and in memory.
+    Session,
+    /// Each turn reads the stored record.
+    Update,
+}
+
 pub struct Play<'a, P: Player> {
+    means: Means,
     population: &'a Population<P>,
     script: Vec<Turn<P>>,
     /// Peers play only this much of the script.
@@ -24,27 +33,33 @@ struct Turn<P: Player> {
 impl<'a, P: Player> Play<'a, P> {
     pub fn new(
         population: &'a Population<P>,
+        means: Means,
         saves_per_key: usize,
         our_saves_per_key: usize,
         rng: &mut Rng,
     ) -> Self {
         let mut players = population.players.clone();
-        let script = schedule::turns(our_saves_per_key.max(saves_per_key), rng)
+        let script = schedule::turns(players.len(), our_saves_per_key.max(saves_per_key), rng)
             .into_iter()
             .map(|player| Turn { player, changes: players[player].play(rng) })
             .collect();
-        Self { population, script, peer_turns: saves_per_key * PLAYERS }
+        Self { means, population, script, peer_turns: saves_per_key * players.len() }
     }
 
     fn play(&self, engine: &impl Engine, script: &[Turn<P>]) -> Result<Timing> {
-        let mut lobby = engine.join(&self.population.players)?;
-        let timing = drive(script.iter(), |turn| lobby.play(turn.player, &turn.changes))?;
-        lobby.leave()?;
-        Ok(timing)
+        fn timed<P: Player>(mut lobby: impl Lobby<P>, script: &[Turn<P>]) -> Result<Timing> {
+            let timing =
+                drive(IN_FLIGHT, script.iter(), |turn| lobby.play(turn.player, &turn.changes))?;
+            lobby.leave().map(|()| timing)
+        }
+        match self.means {
+            Means::Session => timed(engine.join(&self.population.players)?, script),
+            Means::Update => timed(engine.updates(self.population.players.len())?, script),
+        }
     }
 
     fn check(&self, engine: &impl Engine, script: &[Turn<P>]) -> Result<()> {
-        let mut histories = vec![Vec::new(); PLAYERS];
+        let mut histories = vec![Vec::new(); self.population.players.len()];
         for turn in script {
             histories[turn.player].push(&turn.changes);
         }
@@ -60,7 +75,7 @@ impl<'a, P: Player> Play<'a, P> {
                 // Every save must have made a version, on top of the first.
                 self.read(engine, player, Version::Number(turns.len() as u64 + 1))?;
                 // A different age for each, spread over the whole history.
-                self.check_old(engine, player, &turns[..=player * turns.len() / PLAYERS])?;
+                self.check_old(engine, player, &turns[..=player * turns.len() / histories.len()])?;
             }
         }
         Ok(())
@@ -97,9 +112,12 @@ impl<P: Player> Workload for Play<'_, P> {
     fn trial<E: Engine>(&self) -> Result<Trial<'_>> {
         let script =
             if E::NAME.starts_with(OURS) { &self.script } else { &self.script[..self.peer_turns] };
+        let access = if self.means == Means::Update { Access::Reads } else { Access::Writes };
         Ok(Box::new(move |folder| {
             self.population.run::<E>(
                 folder,
+                Shape { access, ..self.population.shape() },
+                Ok,
                 |engine| self.play(engine, script),
                 |engine| self.check(engine, script),
             )

@@ -5,11 +5,9 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use bytes::Bytes;
 
-use crate::engines::{Engine, Version, key};
-use crate::measure::{Sample, Timing, drive};
+use crate::engines::{Access, Engine, Shape, Version, key};
+use crate::measure::{IN_FLIGHT, PeakMemory, Sample, Timing, drive};
 use crate::records::Player;
-
-pub const PLAYERS: usize = 1_000;
 
 /// Old versions are checked for one player in this many, and the latest for all.
 pub const HISTORY_CHECK_STRIDE: usize = 10;
@@ -41,27 +39,38 @@ impl<P: Player> Population<P> {
         self.encoded.iter().map(ratio).sum::<f64>() / self.encoded.len() as f64
     }
 
-    /// Stores every player in a new engine, calls `timed`, closes, and calls `check` after reopening.
+    pub fn shape(&self) -> Shape {
+        Shape { record_bytes: self.record_bytes, in_flight: IN_FLIGHT, access: Access::Writes }
+    }
+
+    /// Stores every player in a new engine, calls `prepare` and `timed`, closes, and calls `check` after reopening.
     pub fn run<E: Engine>(
         &self,
         folder: &Path,
+        shape: Shape,
+        prepare: impl FnOnce(E) -> Result<E>,
         timed: impl FnOnce(&E) -> Result<Timing>,
         check: impl FnOnce(&E) -> Result<()>,
     ) -> Result<Sample> {
-        let engine = E::open(folder, self.record_bytes)?;
-        drive(self.keys.iter().zip(&self.encoded), |(key, record)| {
+        let memory = PeakMemory::start();
+        let engine = E::open(folder, shape)?;
+        drive(IN_FLIGHT, self.keys.iter().zip(&self.encoded), |(key, record)| {
             Ok(engine.save(key, E::input(record.clone())?))
         })?;
+        let engine = prepare(engine)?;
         let timing = timed(&engine)?;
+        let peak_memory_bytes = memory.bytes();
         engine.close()?;
         let disk_bytes = E::stored_bytes(folder)?;
 
         // Reopened, so that the check reads the files and not a cache.
-        let engine = E::open(folder, self.record_bytes)?;
-        check(&engine).context("the stored results are wrong")?;
+        let engine = E::open(folder, shape)?;
+        if E::CAN_READ {
+            check(&engine).context("the stored results are wrong")?;
+        }
         engine.close()?;
         E::discard(folder)?;
-        Ok(Sample { timing, disk_bytes })
+        Ok(Sample { timing, disk_bytes, peak_memory_bytes })
     }
 
     /// Reads a version that must exist.

@@ -35,15 +35,11 @@ impl<'a, E, P: Player> Structs<'a, E, P> {
 impl<E: Engine<Input = Bytes>, P: Player> Lobby<P> for Structs<'_, E, P> {
     type Ticket = E::Ticket;
 
-    fn play(&mut self, player: usize, changes: &[P::Change]) -> Result<E::Ticket> {
+    fn play(&mut self, player: usize, changes: &[P::Change; 3]) -> Result<E::Ticket> {
         let player = &mut self.players[player];
         changes.iter().for_each(|change| player.state.apply(change));
         let encoded = player.state.encode(player.encoded_bytes)?;
         player.encoded_bytes = encoded.len();
         Ok(self.engine.save(&player.key, encoded))
-    }
-
-    fn leave(self) -> Result<()> {
-        Ok(())
     }
 }
