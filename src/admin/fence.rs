@@ -33,9 +33,7 @@ impl<'a> Fence<'a> {
             let is_earlier = |barrier: &Barrier| matches!(&barrier.reason, Reason::Job { root: own, .. } if *own == root);
             let earlier = barriers.iter().position(is_earlier).map(|place| barriers.remove(place));
             let (work, job) = (work(earlier.as_ref())?, earlier.as_ref().and_then(Barrier::job));
-            if let Some(earlier) =
-                earlier.as_ref().filter(|earlier| earlier.is_deletion() != work.is_deletion())
-            {
+            if let Some(earlier) = earlier.as_ref().filter(|earlier| !can_replace(earlier, &work)) {
                 return Err(earlier.refusal());
             }
             let keys = earlier
@@ -164,6 +162,14 @@ impl<'a> Fence<'a> {
     }
 }
 
+/// Only a rewind that follows trades mends those that an earlier one has cut in half.
+fn can_replace(earlier: &Barrier, work: &Work) -> bool {
+    let mends = |work: &Work| matches!(work, Work::Rewind { is_alone: false, .. });
+    let needs_mending =
+        matches!(&earlier.reason, Reason::Job { work, job: Some(_), .. } if mends(work));
+    earlier.is_deletion() == work.is_deletion() && (mends(work) || !needs_mending)
+}
+
 /// A job on the whole vault leaves out the stores that are deleted.
 pub(super) fn is_left_out(other: &Barrier, of: &Selection) -> bool {
     other.is_deletion() && *of == Selection::Prefix(Address::lowest())
@@ -185,7 +191,11 @@ pub(super) fn unless_lost<T>(outcome: Result<T>, lost: &mut Vec<Error>) -> Resul
 }
 
 fn check_is_free<'a>(keys: &KeySet, mut others: impl Iterator<Item = &'a Barrier>) -> Result<()> {
-    let is_in_the_way =
-        |other: &&Barrier| !matches!(other.reason, Reason::Erased(_)) && other.keys.overlaps(keys);
+    let is_in_the_way = |other: &&Barrier| match other.reason {
+        Reason::Job { .. } => other.keys.overlaps(keys),
+        // Its keys are concealed, and a rewind could write links to them.
+        Reason::Erasure => true,
+        Reason::Erased(_) => false,
+    };
     others.find(is_in_the_way).map_or(Ok(()), |other| Err(other.refusal()))
 }

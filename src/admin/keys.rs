@@ -54,11 +54,15 @@ impl Records {
     /// Those of every store.
     pub fn of_vault(vault: &Vault, note: AdminNote) -> Result<Self> {
         note.check(&vault.client().limits)?;
-        Ok(Self {
+        Ok(Self { note: Some(note), ..Self::all(vault) })
+    }
+
+    pub(super) fn all(vault: &Vault) -> Self {
+        Self {
             client: vault.client().clone(),
             selection: Selection::Prefix(Address::lowest()),
-            note: Some(note),
-        })
+            note: None,
+        }
     }
 
     /// Those of `store`, in all its scopes.

@@ -4,6 +4,7 @@
 
 mod copy;
 mod edit;
+mod erase;
 mod export;
 mod fence;
 mod import;
@@ -17,6 +18,7 @@ mod text;
 
 pub use copy::copy;
 pub use edit::{Batch, BatchReport, Edit, edit};
+pub use erase::{Erasure, Footprint, FoundKey, PastErasure, Remains, StoreKind, Template};
 pub use export::{Exported, export};
 pub use import::{Existing, Import, Tally};
 pub use keys::{KeyName, Records};
@@ -26,3 +28,6 @@ pub use removal::{Removed, Undeleted, delete_store, remove, undelete_store};
 pub use rewind::{Effects, Partners, PathRestore, Rewind, Rewound, Stage, later_deliveries};
 pub use salvage::{salvage, verify};
 pub use text::read_value;
+
+/// By how much the clocks of servers may differ, or one be set back during a job.
+const CLOCK_SLACK: std::time::Duration = std::time::Duration::from_secs(60);

@@ -55,6 +55,8 @@ pub(crate) struct VersionInfo {
     pub(crate) linked: Vec<Address>,
     pub(crate) trade: Option<Box<Traded>>,
     pub(crate) job: Option<Box<Job>>,
+    /// For a whole restore, the number of the version that it brings back, or 0 for none.
+    pub(crate) restores: Option<u64>,
     /// Pins are stored with the key, and filled in here when a version is read.
     #[serde(skip)]
     pub(crate) is_pinned: bool,
@@ -72,6 +74,7 @@ pub(crate) struct Annotations {
     pub(crate) linked: Vec<Address>,
     pub(crate) trade: Option<Box<Traded>>,
     pub(crate) job: Option<Box<Job>>,
+    pub(crate) restores: Option<u64>,
 }
 
 impl VersionInfo {
@@ -122,6 +125,7 @@ impl Annotations {
             linked: self.linked.clone(),
             trade: self.trade.clone(),
             job: self.job.clone(),
+            restores: self.restores,
             is_pinned: false,
         }
     }
@@ -198,7 +202,9 @@ impl KeyInfo {
     }
 
     /// The store, scope and key of each other record that the same trade or transform wrote.
-    pub fn linked(&self) -> impl Iterator<Item = (&str, &str, &str)> {
-        self.0.linked.iter().map(|address| (address.store(), address.scope(), address.key()))
+    /// `None` stands for one that has been erased since.
+    pub fn linked(&self) -> impl Iterator<Item = Option<(&str, &str, &str)>> {
+        let links = self.0.linked.iter();
+        links.map(|key| (!key.is_erased()).then(|| (key.store(), key.scope(), key.key())))
     }
 }

@@ -6,6 +6,7 @@
 #![cfg(feature = "server")]
 
 mod admin;
+mod erasure;
 mod locks;
 mod plain;
 mod players;

@@ -7,6 +7,7 @@ mod completions;
 mod copy;
 mod delete_store;
 mod diff;
+mod erase;
 mod export;
 mod get;
 mod gift;
@@ -24,6 +25,7 @@ mod salvage;
 mod serve;
 mod set;
 mod stores;
+mod templates;
 mod trades;
 mod verify;
 
@@ -78,6 +80,10 @@ pub enum Command {
     Import(import::Import),
     /// Print a store's current values as JSON Lines
     Export(export::Export),
+    /// Remove users for good: their keys, all history, and their links to purchases
+    Erase(erase::Erase),
+    /// List, add or remove the templates that say which other keys are a user's
+    Templates(templates::Templates),
     /// Check all of the vault, change nothing, and name what is damaged
     Verify,
     /// Copy all that can be read into a new vault, and list what was lost
@@ -127,6 +133,8 @@ impl Command {
             Self::Unpin(command) => command.unpin(context),
             Self::Import(command) => command.run(context),
             Self::Export(command) => command.run(context),
+            Self::Erase(command) => command.run(context),
+            Self::Templates(command) => command.run(context),
             Self::Verify => verify::run(context),
             Self::Salvage(command) => command.run(context),
             Self::Compact(command) => command.run(context),

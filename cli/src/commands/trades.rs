@@ -21,7 +21,8 @@ struct Listed {
     causes: Vec<String>,
     /// A transform of several keys and a restore with partners have none.
     id: Option<String>,
-    partners: Vec<Partner>,
+    /// `None` for one that has been erased.
+    partners: Vec<Option<Partner>>,
     gifts: Vec<String>,
 }
 
@@ -59,7 +60,7 @@ impl From<&KeyInfo> for Listed {
             time: info.updated().to_string(),
             causes: info.causes().iter().map(|cause| cause.to_string()).collect(),
             id: info.trade().map(|id| id.to_string()),
-            partners: info.linked().map(partner).collect(),
+            partners: info.linked().map(|key| key.map(partner)).collect(),
             gifts: info.gifts().into(),
         }
     }
@@ -69,11 +70,13 @@ impl Row for Listed {
     const HEADER: &[&str] = &["VERSION", "TIME", "CAUSES", "ID", "WITH"];
 
     fn cells(&self) -> Vec<String> {
-        let partners =
-            self.partners.iter().map(|Partner { store, scope, key }| match scope.as_str() {
-                GLOBAL_SCOPE => format!("{store} {key}"),
-                _ => format!("{store} ({scope}) {key}"),
-            });
+        let partners = self.partners.iter().map(|partner| match partner {
+            Some(Partner { store, scope, key }) if scope == GLOBAL_SCOPE => {
+                format!("{store} {key}")
+            }
+            Some(Partner { store, scope, key }) => format!("{store} ({scope}) {key}"),
+            None => "(erased)".into(),
+        });
         let with: Vec<_> = partners.chain(self.gifts.iter().cloned()).collect();
         vec![
             self.version.to_string(),

@@ -6,6 +6,7 @@ mod batch;
 mod copy;
 mod damage;
 mod encodings;
+mod erase;
 mod game;
 mod gaps;
 mod import_export;

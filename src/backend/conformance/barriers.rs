@@ -11,20 +11,20 @@ use crate::backend::{Commit, Fetch, Verdict, Write};
 use crate::error::ErrorKind;
 use crate::record::{
     Address, Barrier, Barriers, KeySet, LeaseId, Lock, LockChange, LockCondition, LockId, Origin,
-    Reason, Selection, Work,
+    Pattern, Patterns, Reason, Selection, Work,
 };
 
 const ID: Uuid = Uuid::from_u128(1);
 const SECOND: Duration = Duration::from_secs(1);
 
-fn raise(keys: KeySet, reason: Reason) -> Write {
+pub(crate) fn raise(keys: KeySet, reason: Reason) -> Write {
     let barriers = Barriers(vec![Barrier { id: ID, keys, reason, until: None }]);
     Write::lasting(Barriers::address(), Some(rmp_serde::to_vec_named(&barriers).unwrap().into()))
 }
 
-fn rewind(vault: &Driver, prefix: Address) -> Write {
-    let (root, now) = (Selection::Prefix(prefix), vault.clock.now());
-    raise(root.clone().into(), Reason::Job { root, work: Work::Rewind(now), job: None })
+fn close(prefix: Address) -> Write {
+    let root = Selection::Prefix(prefix);
+    raise(root.clone().into(), Reason::Job { root, work: Work::Removal, job: None })
 }
 
 fn lock(name: &str) -> Write {
@@ -40,7 +40,7 @@ pub(crate) fn only_holders_and_its_own_job_pass_a_barrier(vault: &Driver) {
     vault.commit([lock("a-held")]);
     let earlier = vault.prepare(1, [set("a", 1)]);
     let verdict = vault.send(&earlier).unwrap();
-    vault.commit([rewind(vault, key("a"))]);
+    vault.commit([close(key("a"))]);
 
     let (request, after) = (Origin::Request(vault.clock.now()), vault.clock.now() + SECOND);
     let stale_job = Origin::Job { barrier: Uuid::nil(), after };
@@ -67,7 +67,7 @@ pub(crate) fn a_write_that_races_a_barrier_is_visible_by_then_or_refused(vault: 
         let name = |lane: u32| format!("{round}-{lane}");
         let commits: Vec<_> =
             (1..=20).map(|lane| vault.prepare(lane, [set(&name(lane), 1)])).collect();
-        let barrier = vault.prepare(0, [rewind(vault, key(&format!("{round}-")))]);
+        let barrier = vault.prepare(0, [close(key(&format!("{round}-")))]);
         let send =
             |commits| join_all(<[_]>::iter(commits).map(|commit| vault.backend.commit(commit)));
         let look = async {
@@ -87,8 +87,8 @@ pub(crate) fn a_write_that_races_a_barrier_is_visible_by_then_or_refused(vault: 
 }
 
 pub(crate) fn after_an_erasure_only_older_requests_are_refused(vault: &Driver) {
-    let (mut keys, erased) = (KeySet::default(), vault.clock.now());
-    keys.conceal(&Selection::Key(key("12")));
+    let erased = vault.clock.now();
+    let keys = KeySet::concealing(&Patterns::from_iter([Pattern::exactly(&key("12"))]));
     vault.commit([raise(keys, Reason::Erased(erased))]);
     let older = Origin::Request(erased - SECOND);
     assert_eq!(refusal(vault, older, set("12", 1)), Some(ErrorKind::NotFound));

@@ -17,7 +17,7 @@ use super::{Amendment, Answer, Envelope, heard};
 use crate::backend::{Direction, Mutation, STEP, Scan, Span, Step, Watched, Write};
 use crate::error::{Error, Result};
 use crate::host::Time;
-use crate::record::{Address, LeaseId, LockId, Reserved};
+use crate::record::{Address, LeaseId, LockId, Part, Pattern, Reserved};
 use crate::store::requests::{Class, Client, Storage, first_of};
 
 /// In case a notification is lost.
@@ -180,7 +180,7 @@ async fn read(storage: &Storage) -> Result<()> {
 }
 
 /// Deletes the letters of leases that have ended, which nobody would read.
-pub(crate) async fn sweep_letters(storage: &Storage) -> Result<()> {
+async fn sweep_letters(storage: &Storage) -> Result<()> {
     let all = Address::store_prefix(Reserved::Mail.address("").store());
     let mut span = Span::of_prefix(all.as_str(), Direction::Forwards, STEP);
     loop {
@@ -195,4 +195,10 @@ pub(crate) async fn sweep_letters(storage: &Storage) -> Result<()> {
         let Some(last) = stopped_at else { return Ok(()) };
         span.skip_through(&last);
     }
+}
+
+/// The letters of any kind about `records`, to any lease.
+pub(crate) fn letters_about(records: Pattern) -> Pattern {
+    let to_anyone = Pattern::exactly(&Address::store_prefix(Reserved::Mail.address("").store()));
+    to_anyone.then(Part::Name).then_text("\0").then(Part::Name).then_text("\0").then_all(records)
 }

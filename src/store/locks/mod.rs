@@ -12,7 +12,7 @@ pub(crate) use acquire::{Acquired, acquire, release_soon};
 pub(crate) use amendment::{Amendment, Answer, Envelope, Step};
 pub(crate) use evict::evict;
 pub(crate) use lease::Lease;
-pub(crate) use mailbox::{Letter, Mailbox, Recipient, sweep_letters};
+pub(crate) use mailbox::{Letter, Mailbox, Recipient, letters_about};
 pub use session_lock::SessionLock;
 
 use super::Store;

@@ -6,6 +6,7 @@
 //! | rankings | store, scope, score, key | nothing |
 //! | temporary | store, scope, key | the value |
 
+mod damaged;
 mod entries;
 mod mend;
 mod ordered;
@@ -15,5 +16,6 @@ mod walk;
 
 pub(crate) use mend::mend_ordered_stores;
 pub use ordered::OrderedStore;
+pub(crate) use ranking::rows_of;
 pub use ranking::{ScoreOrder, Scored};
 pub use temporary::TemporaryStore;
