@@ -237,3 +237,11 @@ impl WriteArgs {
 pub fn unrecorded(reason: Arg) -> Arg {
     reason.help("Accepted as by every write, but not saved, as this makes no version")
 }
+
+/// Parses a user's id, or their key. What a careless paste adds would name someone who does not exist.
+pub fn user_id(text: &str) -> Result<String, &'static str> {
+    if text.trim() != text || text.contains(|c: char| c.is_control() || c == ',') {
+        return Err("an id has no comma, control character or outer space; give each by itself");
+    }
+    Ok(text.strip_prefix("User_").unwrap_or(text).into())
+}

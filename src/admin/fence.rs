@@ -194,7 +194,7 @@ fn check_is_free<'a>(keys: &KeySet, mut others: impl Iterator<Item = &'a Barrier
     let is_in_the_way = |other: &&Barrier| match other.reason {
         Reason::Job { .. } => other.keys.overlaps(keys),
         // Its keys are concealed, and a rewind could write links to them.
-        Reason::Erasure => true,
+        Reason::Erasure { .. } => true,
         Reason::Erased(_) => false,
     };
     others.find(is_in_the_way).map_or(Ok(()), |other| Err(other.refusal()))

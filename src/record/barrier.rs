@@ -8,7 +8,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Address, Job, KeySet, Reserved, Retention, Selection};
+use super::{Address, AdminNote, Job, KeySet, Reserved, Retention, Selection};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Time;
 
@@ -32,7 +32,7 @@ pub(crate) enum Reason {
     /// Work on `root`. The barrier's other keys are partners of those. `job` is there from its first write on.
     Job { root: Selection, work: Work, job: Option<Job> },
     /// Its own commits pass every other barrier.
-    Erasure,
+    Erasure { since: Time, admin: Option<AdminNote> },
     /// An erasure that ended at this time. It refuses only data from requests made before then.
     Erased(Time),
 }
@@ -102,7 +102,7 @@ impl Barriers {
         let own = match origin {
             Origin::Request(_) => None,
             Origin::Job { barrier, .. } => match self.0.iter().find(|own| own.id == barrier) {
-                Some(Barrier { reason: Reason::Erasure, .. }) => return Ok(()),
+                Some(Barrier { reason: Reason::Erasure { .. }, .. }) => return Ok(()),
                 Some(own) => Some(own.id),
                 None => return Err(superseded()),
             },
@@ -154,7 +154,18 @@ impl fmt::Display for Barrier {
         const OR_INTERRUPTED: &str = "is under way; if it was interrupted, run it again";
         let (root, work) = match &self.reason {
             Reason::Job { root, work, .. } => (root, work),
-            Reason::Erasure => return write!(f, "an erasure {OR_INTERRUPTED}"),
+            Reason::Erasure { since, admin } => {
+                let by = admin.iter().map(|note| format!(" by {:?}", note.actor));
+                let why = admin
+                    .iter()
+                    .flat_map(|note| &note.reason)
+                    .map(|reason| format!(" for {reason:?}"));
+                return write!(
+                    f,
+                    "the erasure of {since}{} {OR_INTERRUPTED}",
+                    by.chain(why).collect::<String>()
+                );
+            }
             Reason::Erased(time) => {
                 return write!(f, "the request is older than the erasure of {time}");
             }

@@ -22,13 +22,6 @@ pub(crate) struct KeySet {
 }
 
 impl Selection {
-    pub(crate) fn covers(&self, other: &Self) -> bool {
-        match other {
-            Self::Key(key) => self.contains(key),
-            Self::Prefix(prefix) => matches!(self, Self::Prefix(_)) && self.contains(prefix),
-        }
-    }
-
     pub(crate) fn contains(&self, address: &Address) -> bool {
         match self {
             Self::Key(key) => key == address,

@@ -100,7 +100,7 @@ impl Batch {
 fn note_unfinished(report: &BatchReport) {
     if let Some(began) = report.beside {
         note(format_args!(
-            "Another batch on these keys, of {began}, is unfinished. Only --resume skips the keys that it has changed."
+            "Another batch in this store, of {began}, is unfinished. Only --resume skips the keys that it has changed."
         ));
     }
 }

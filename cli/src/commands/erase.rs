@@ -1,10 +1,10 @@
 use anyhow::{Result, bail};
 use playervault::admin::{self, Erasure, Footprint, PastErasure, Remains};
-use playervault::{Paging, Vault};
+use playervault::{ErrorKind, Paging, Vault};
 use serde::Serialize;
 
 use super::PAGE_SIZE;
-use crate::args::WriteArgs;
+use crate::args::{WriteArgs, user_id};
 use crate::context::Context;
 use crate::output::{Format, Output, Row, count, note, working};
 
@@ -15,7 +15,7 @@ const KEYS_SHOWN: usize = 20;
 #[command(mut_arg("reason", |arg| arg.help("Why; `erase --log` shows it, so leave the id out of it")))]
 pub struct Erase {
     /// The users' ids; up to 100 share one pass over the vault
-    #[arg(value_name = "USER_ID", required_unless_present = "log")]
+    #[arg(value_name = "USER_ID", value_parser = user_id, required_unless_present_any = ["log", "abandon"])]
     users: Vec<String>,
     /// Change nothing, and search the vault and its files for what is left; status 1 if anything is
     #[arg(long, group = "instead")]
@@ -26,6 +26,9 @@ pub struct Erase {
     /// List past erasures: who ran them, when and why, but not for whom
     #[arg(long, group = "instead", conflicts_with = "users")]
     log: bool,
+    /// Give up the unfinished erasures, which may leave their users half erased
+    #[arg(long, group = "instead", conflicts_with = "users")]
+    abandon: bool,
     #[command(flatten)]
     write: WriteArgs,
 }
@@ -51,11 +54,21 @@ impl Erase {
         if self.log {
             return log(&vault, &mut context.out);
         }
+        if self.abandon {
+            note("The users of unfinished erasures may stay half erased, and can join again.");
+            self.write.confirm()?;
+            let users = Erasure::abandon_all(&vault)?;
+            let text = format_args!("Gave up the erasure of {}.", count(users, "user"));
+            return context.out.outcome(&serde_json::json!({ "users": users }), text);
+        }
         let mut erasure = Erasure::of(&vault, &self.users)?.as_admin(self.write.note())?;
         if self.check {
             return check(&working("Checking", || erasure.check())?, &mut context.out);
         }
         let planned = working("Looking", || erasure.preview())?;
+        for user in &planned.unknown {
+            note(format_args!("User {:?} has no key here. Is the id right?", user.as_str()));
+        }
         if self.dry_run {
             let lead = "Dry run, nothing changed. To erase";
             return print(&mut context.out, &planned, describe(lead, &planned, usize::MAX));
@@ -66,9 +79,10 @@ impl Erase {
             note(format_args!("This ends the sessions on {}.", count(planned.locked, "key")));
         }
         self.write.confirm()?;
-        let erased = working("Erasing", || erasure.run()).inspect_err(|_| {
-            note("The erasure is not finished. Run the same command again, and it goes on.")
-        })?;
+        let erased = working("Erasing", || erasure.run()).inspect_err(|error| note(match error.kind() {
+ErrorKind::Corrupt => "The erasure is not finished. Salvage the vault, and run it again on the new one.",
+_ => "The erasure is not finished. Run the same command again, and it goes on.",
+}))?;
         note(match context.is_directory() {
             true => "Backups and exports from before now still hold the data.",
             false => {
@@ -80,7 +94,7 @@ impl Erase {
 }
 
 fn describe(lead: &str, found: &Footprint, keys_shown: usize) -> impl Iterator<Item = String> {
-    let Footprint { keys, receipts, gifts_sent, shared, .. } = found;
+    let Footprint { keys, receipts, gifts_sent, shared, lookalikes, .. } = found;
     let summary = format!(
         "{lead}: {}, {}, and the source of {}.",
         count(keys.len() as u64, "key"),
@@ -91,7 +105,9 @@ fn describe(lead: &str, found: &Footprint, keys_shown: usize) -> impl Iterator<I
         (1..keys.len()).contains(&keys_shown).then(|| "  and more; --dry-run lists all".into());
     let keys = keys.iter().take(keys_shown).map(|key| format!("  {key}"));
     let shared = shared.iter().map(|key| format!("Shared, and left as it is: {key}"));
-    [summary].into_iter().chain(keys).chain(more).chain(shared)
+    let lookalikes =
+        lookalikes.iter().map(|key| format!("Named like theirs, but no template covers it: {key}"));
+    [summary].into_iter().chain(keys).chain(more).chain(shared).chain(lookalikes)
 }
 
 fn print(

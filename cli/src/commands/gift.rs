@@ -3,8 +3,7 @@ use playervault::{Document, Player};
 use serde::Serialize;
 use uuid::Uuid;
 
-use super::receipts::user_id;
-use crate::args::WriteArgs;
+use crate::args::{WriteArgs, user_id};
 use crate::context::Context;
 use crate::output::note;
 use crate::passwords::store_name;

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::PAGE_SIZE;
 use crate::NotFound;
+use crate::args::user_id;
 use crate::context::Context;
 use crate::output::Row;
 use crate::passwords::store_name;
@@ -64,11 +65,6 @@ impl Receipts {
                 .collect())
         }))
     }
-}
-
-/// Operators have the key before them more often than the id, and a gift to `User_User_7` would be lost.
-pub fn user_id(text: &str) -> Result<String, std::convert::Infallible> {
-    Ok(text.strip_prefix("User_").unwrap_or(text).into())
 }
 
 pub fn kind_name(kind: ReceiptKind) -> &'static str {

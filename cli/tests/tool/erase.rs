@@ -1,6 +1,7 @@
 //! `erase` and `templates`.
 
-use playervault::{Document, Draft, Receipt, Role};
+use playervault::admin::Erasure;
+use playervault::{AdminNote, Document, Draft, Error, Receipt, Role};
 use serde_json::json;
 
 use crate::game::{COINS, Game, earn};
@@ -130,4 +131,42 @@ fn templates_are_added_listed_and_removed() {
     tool.ok(&format!("templates remove {pets}"));
     tool.fails(3, &format!("templates remove {pets}"), "", "no template");
     assert_eq!(tool.ok("templates list"), "store \"Mail\", scope \"u{UserId}\", every key\n");
+}
+
+#[test]
+fn an_unfinished_batch_keeps_no_key_and_another_players_text_passes_for_none() {
+    let tool = Sandbox::new();
+    tool.set(&format!("P User_{USER}"), r#"{"coins": "many"}"#);
+    tool.run(1, &format!("batch P --prefix User_{USER} --jq '.coins += 1' --yes"), "");
+    tool.ok(&format!("erase {USER} --yes"));
+    assert_eq!(holders(&tool), [""; 0]);
+    tool.set("P User_2", &json!(format!("\u{12}P\0\0User_{USER}")).to_string());
+    tool.ok(&format!("erase {USER} --check"));
+}
+
+#[test]
+fn a_mistyped_id_and_keys_that_only_look_like_the_users_are_named() {
+    let tool = Sandbox::new();
+    for key in ["P User_5", "P User_5/Bank", "P User_5 --scope eu", "P User_55"] {
+        tool.set(key, "1");
+    }
+    for id in ["5\r", "5 ", "5,2"] {
+        tool.fails(2, &format!("erase '{id}' --yes"), "", "each by itself");
+    }
+    let found = &tool.json("erase User_5 05 --yes")[0];
+    assert_eq!((found["keys"].as_array().unwrap().len(), &found["unknown"]), (1, &json!(["05"])));
+    assert_eq!(column(found["lookalikes"].as_array().unwrap(), "scope"), json!(["global", "eu"]));
+}
+
+#[test]
+fn an_unfinished_erasure_says_who_began_it_and_can_be_given_up() {
+    let tool = Sandbox::new();
+    tool.set("P User_5", "1");
+    let note = AdminNote { actor: "ada".into(), reason: Some("ticket 88".into()) };
+    let vault = tool.open();
+    let erasure = Erasure::of(&vault, [5]).unwrap().as_admin(note).unwrap();
+    erasure.with_step(|_| Err(Error::rejected("a bug"))).run().unwrap_err();
+    tool.fails(1, "set P User_5 -", "2", r#"by "ada" for "ticket 88""#);
+    assert_eq!(tool.json("erase --abandon --yes"), [json!({"users": 1})]);
+    tool.set("P User_5", "2");
 }

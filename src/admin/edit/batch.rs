@@ -49,10 +49,12 @@ enum Unfinished {
     None,
 }
 
-/// An unfinished batch. In MessagePack with named fields, a list of these is stored.
-#[derive(Clone, Serialize, Deserialize)]
+/// An unfinished batch. In MessagePack with named fields, a list of these is stored. Its names are checksums,
+/// as a prefix may be the key of a user who is then erased.
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Begun {
-    records: Selection,
+    store: u32,
+    records: u32,
     name: u32,
     job: Job,
 }
@@ -64,7 +66,7 @@ struct Begun {
 pub struct BatchReport {
     /// When its first run began.
     pub began: Time,
-    /// When another batch on some of these records began, which is unfinished. Its keys are changed by this
+    /// When another batch in this store began, which is unfinished. Its keys are changed by this
     /// one too, unless you [`resume`](Batch::resume) it.
     pub beside: Option<Time>,
     /// Keys that got a version.
@@ -100,7 +102,7 @@ impl Batch {
         Self { unfinished: Unfinished::None, ..self }
     }
 
-    /// Goes on with the latest unfinished batch on some of these records, whatever its name, and so skips
+    /// Goes on with the latest unfinished batch in this store, whatever its name, and so skips
     /// the keys that it has changed. It is for an edit that has been corrected.
     pub fn resume(self) -> Self {
         Self { unfinished: Unfinished::Latest, ..self }
@@ -169,10 +171,10 @@ impl Batch {
             keys = Box::new(again.into_iter());
         }
         if mode == Mode::Write && report.failed.is_empty() {
-            // One that has resumed a batch on more records has not finished that.
-            let (records, job) = (self.records.selection.clone(), editor.job);
+            // One that has resumed a batch on other records has not finished that.
+            let own = self.as_begun(editor.job);
             self.change_begun(move |begun| {
-                begun.retain(|own| own.job != job || !records.covers(&own.records));
+                begun.retain(|other| (other.job, other.records) != (own.job, own.records));
                 Ok(())
             })?;
         }
@@ -214,17 +216,20 @@ impl Batch {
         })
     }
 
-    /// The job to run, and when another unfinished batch on these records began.
+    fn as_begun(&self, job: Job) -> Begun {
+        let (Selection::Key(start) | Selection::Prefix(start)) = &self.records.selection;
+        let [store, records] =
+            [start.store(), start.as_str()].map(|text| crc32fast::hash(text.as_bytes()));
+        Begun { store, records, name: self.name, job }
+    }
+
+    /// The job to run, and when another unfinished batch in this store began.
     fn begin(&self, fresh: Job, mode: Mode) -> Result<(Job, Option<Time>)> {
-        let (records, name, unfinished) =
-            (self.records.selection.clone(), self.name, self.unfinished);
+        let (own, unfinished) = (self.as_begun(fresh), self.unfinished);
         self.change_begun(move |begun| {
-            let is_own = |other: &Begun| other.records == records && other.name == name;
-            let overlaps =
-                |other: &&Begun| records.covers(&other.records) || other.records.covers(&records);
-            let missing = || {
-                Error::new(ErrorKind::NotFound, format_args!("{records} has no unfinished batch"))
-            };
+            let is_own = |other: &Begun| (other.records, other.name) == (own.records, own.name);
+            let overlaps = |other: &&Begun| other.store == own.store;
+            let missing = || Error::new(ErrorKind::NotFound, "the store has no unfinished batch");
             let job = match unfinished {
                 Unfinished::Own => {
                     begun.iter().find(|other| is_own(other)).map_or(fresh, |own| own.job)
@@ -237,7 +242,7 @@ impl Batch {
             let beside = beside.map(|other| other.job.began);
             if mode == Mode::Write {
                 begun.retain(|other| !is_own(other));
-                begun.push(Begun { records: records.clone(), name, job });
+                begun.push(Begun { job, ..own });
                 begun.drain(..begun.len().saturating_sub(MAX_UNFINISHED));
             }
             Ok((job, beside))

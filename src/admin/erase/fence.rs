@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::reach::Reach;
 use crate::error::Result;
-use crate::record::{Barrier, KeySet, Reason, Selection, Work, superseded};
+use crate::record::{AdminNote, Barrier, KeySet, Reason, Selection, superseded};
 use crate::store::requests::Storage;
 
 /// For this long afterwards, requests from before the erasure are refused. No lane remembers longer.
@@ -18,19 +18,25 @@ const AFTERWARDS: Duration = crate::backend::RESEND_WINDOW;
 pub(super) struct Fence(Vec<Uuid>);
 
 impl Fence {
-    pub(super) async fn raise(storage: &Storage, reach: &Reach) -> Result<Self> {
+    pub(super) async fn raise(
+        storage: &Storage,
+        reach: &Reach,
+        admin: Option<AdminNote>,
+    ) -> Result<Self> {
+        let reason = Reason::Erasure { since: storage.client.backend.now(), admin };
         let ids = Vec::from_iter(reach.users.iter().map(|_| storage.client.host.random.id()));
         let raise = |barriers: &mut Vec<Barrier>| {
             barriers.retain(|old| !is_replaced(old, reach));
-            if let Some(job) =
-                barriers.iter().find(|other| names_a_user(other, reach) || is_a_rollback(other))
+            if let Some(job) = barriers
+                .iter()
+                .find(|other| names_a_user(other, reach) || is_at_work_on_many(other))
             {
                 return Err(job.refusal());
             }
             barriers.extend(ids.iter().zip(&reach.of_each).map(|(id, patterns)| Barrier {
                 id: *id,
                 keys: KeySet::concealing(patterns),
-                reason: Reason::Erasure,
+                reason: reason.clone(),
                 until: None,
             }));
             Ok(())
@@ -60,9 +66,13 @@ impl Fence {
 
     /// Whether an erasure of one of the users has begun and not ended.
     pub(super) async fn stands(storage: &Storage, reach: &Reach) -> Result<bool> {
-        let is_up = |barrier: &Barrier| barrier.reason == Reason::Erasure && is_for(barrier, reach);
+        let is_up = |barrier: &Barrier| is_unfinished(barrier) && is_for(barrier, reach);
         Ok(storage.barriers().await?.iter().any(is_up))
     }
+}
+
+pub(super) fn is_unfinished(barrier: &Barrier) -> bool {
+    matches!(barrier.reason, Reason::Erasure { .. })
 }
 
 fn is_for(barrier: &Barrier, reach: &Reach) -> bool {
@@ -71,7 +81,7 @@ fn is_for(barrier: &Barrier, reach: &Reach) -> bool {
 
 fn is_replaced(old: &Barrier, reach: &Reach) -> bool {
     match &old.reason {
-        Reason::Erasure | Reason::Erased(_) => is_for(old, reach),
+        Reason::Erasure { .. } | Reason::Erased(_) => is_for(old, reach),
         // A deleted store that is the user's: its name must go, and nothing will be left to undelete.
         Reason::Job { .. } => old.is_deletion() && names_a_user(old, reach),
     }
@@ -86,10 +96,7 @@ fn names_a_user(other: &Barrier, reach: &Reach) -> bool {
     other.keys.keys().chain([root]).any(|key| reach.all.select(key))
 }
 
-/// It may have read links to the users, and would write them again after the purge.
-fn is_a_rollback(other: &Barrier) -> bool {
-    matches!(
-        other.reason,
-        Reason::Job { root: Selection::Prefix(_), work: Work::Rewind { .. }, .. }
-    )
+/// It would stop at the users' keys, and a rollback could write links to them after the purge.
+fn is_at_work_on_many(other: &Barrier) -> bool {
+    other.until.is_none() && matches!(other.reason, Reason::Job { root: Selection::Prefix(_), .. })
 }

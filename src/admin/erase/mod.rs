@@ -128,8 +128,8 @@ impl<'a> Erasure<'a> {
     /// After an error or a crash the users' keys may stay barred. Run it again, and it goes on.
     pub fn run(&mut self) -> Result<Footprint> {
         let reach = self.reach()?;
-        let raising = reach.clone();
-        let fence = self.wait(|turn| async move { Fence::raise(&turn, &raising).await })?;
+        let (raising, admin) = (reach.clone(), self.admin.clone());
+        let fence = self.wait(|turn| async move { Fence::raise(&turn, &raising, admin).await })?;
         let mut records = Sorted::of(&self.records, &reach)?;
         let locked = records.locked.clone();
         self.wait(
@@ -161,6 +161,17 @@ impl<'a> Erasure<'a> {
             let traces = remnants.iter().map(Remnant::to_string).collect();
             Ok(Remains { footprint, traces, unfinished: Fence::stands(&turn, &reach).await? })
         })
+    }
+
+    /// Lifts the barriers of all unfinished erasures, and returns for how many users. Those may be left half
+    /// erased, and a run that is under way fails.
+    pub fn abandon_all(vault: &Vault) -> Result<u64> {
+        let abandon = |barriers: &mut Vec<_>| {
+            Ok(barriers.extract_if(.., |barrier| fence::is_unfinished(barrier)).count() as u64)
+        };
+        Records::all(vault)
+            .start(move |turn| async move { turn.change_barriers(abandon).await })
+            .wait()
     }
 
     fn footprint(&self, reach: Arc<Reach>) -> Result<Footprint> {

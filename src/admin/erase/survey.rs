@@ -11,8 +11,9 @@ use super::reach::Reach;
 use crate::admin::{KeyName, Records};
 use crate::backend::{Direction, Fetch, RecordState, STEP, Span, Step};
 use crate::error::Result;
+use crate::players::Player;
 use crate::players::receipts::erase::Mentions;
-use crate::record::{Address, Selection};
+use crate::record::{Address, Patterns, Selection, UserId};
 use crate::store::requests::Storage;
 
 /// What a vault has of the users of an [`Erasure`](super::Erasure).
@@ -29,6 +30,10 @@ pub struct Footprint {
     pub gifts_sent: u64,
     /// Other records that list one of them among their user ids. An erasure leaves these alone.
     pub shared: Vec<FoundKey>,
+    /// Records named `User_<id>` or `User_<id>/…` that no template covers. They stay too.
+    pub lookalikes: Vec<FoundKey>,
+    /// The users who have no key at all, as with a mistyped id.
+    pub unknown: Vec<UserId>,
 }
 
 /// A key in a store of any kind.
@@ -48,6 +53,7 @@ pub(super) struct Sorted {
     own: Vec<Address>,
     pub(super) locked: Vec<Address>,
     shared: Vec<Address>,
+    lookalikes: Vec<Address>,
 }
 
 impl Sorted {
@@ -61,6 +67,8 @@ impl Sorted {
                 found.own.push(address);
             } else if lists_one_of(&state, reach) {
                 found.shared.push(address);
+            } else if is_named_after_one_of(&address, reach) {
+                found.lookalikes.push(address);
             }
         }
         Ok(found)
@@ -75,6 +83,11 @@ impl Sorted {
         }
         Ok(())
     }
+}
+
+fn is_named_after_one_of(address: &Address, reach: &Reach) -> bool {
+    let first_part = address.key().split('/').next().and_then(Player::with_key);
+    first_part.is_some_and(|player| reach.users.contains(player.id()))
 }
 
 fn lists_one_of(state: &RecordState, reach: &Reach) -> bool {
@@ -118,7 +131,14 @@ impl Footprint {
                 }
             }
         }
+        let has_none = |patterns: &Patterns| {
+            !records.own.iter().chain(&entries).any(|key| patterns.select(key))
+        };
+        let unknown =
+            reach.users.iter().zip(&reach.of_each).filter(|(_, patterns)| has_none(patterns));
         Ok(Self {
+            unknown: unknown.map(|(user, _)| user.clone()).collect(),
+            lookalikes: records.lookalikes.into_iter().map(FoundKey::at).collect(),
             keys: records.own.into_iter().chain(entries).map(FoundKey::at).collect(),
             locked: records.locked.len() as u64,
             receipts: ledger.own(),

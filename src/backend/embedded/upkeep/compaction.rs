@@ -85,6 +85,10 @@ impl Keeper {
         }
         self.sweep_index(audit.pause)?;
 
+        audit
+            .findings
+            .losses
+            .retain(|loss| purged.is_none_or(|purged| !purged.select(&loss.address)));
         if let Some(loss) = audit.findings.losses.first() {
             tracing::error!(%loss, "compaction met damaged data; `verify` lists all of it");
         }

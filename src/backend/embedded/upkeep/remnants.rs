@@ -1,7 +1,8 @@
 //! Looks for keys in the files themselves, whatever the index and the manifest say is there.
 //!
-//! Packs are decompressed. Every other file has its addresses as they are, and is searched byte by
-//! byte, which also covers what no reader gets to: void ends of the log, and sled's dead pages.
+//! Packs are decompressed, and the log is read record by record, so that no player's text passes for a key.
+//! All else is searched byte by byte, which also covers what no reader gets to: void ends of the log, and
+//! sled's dead pages.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -10,7 +11,10 @@ use memchr::memmem;
 
 use super::super::archive::pack_id;
 use super::super::disk::{DiskFile, UNFINISHED, io_error};
+use super::super::format::decode;
 use super::super::index::is_index_file;
+use super::super::log::{Position, SEGMENTS, Scanned, scan};
+use super::super::logged::Logged;
 use super::super::recovery::is_vault_file;
 use super::{Keeper, Pause};
 use crate::backend::{Remnant, STEP, Scan};
@@ -42,17 +46,52 @@ impl Keeper {
             let mut see = |address: &Address| note(&mut found, patterns, &name, address);
             match pack_id(&name) {
                 Some(id) => packs.get(id).each_address_in(&name, &mut see)?,
-                None => match engine.disk.open(&name) {
-                    // It has been given its final name since.
-                    Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-                    file => file.and_then(|file| search.file(&*file, &mut see)),
+                None => {
+                    let start = self.see_records(&name, &mut see)?;
+                    match engine.disk.open(&name) {
+                        // It has been given its final name since.
+                        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+                        file => file.and_then(|file| search.file(&*file, start, &mut see)),
+                    }
+                    .map_err(|error| failed(&name, &error))?
                 }
-                .map_err(|error| failed(&name, &error))?,
             }
         }
         let certain = BTreeSet::from_iter(found.iter().map(|it| it.address.clone()));
         found.extend(self.remnants_in_sled(&search, &certain, pause)?);
         Ok(found)
+    }
+
+    /// Shows the keys and links in a segment of the log. Returns the offset from which its bytes are still to be
+    /// searched: 0 for any other file, or if some are damaged.
+    fn see_records(&self, name: &str, see: &mut dyn FnMut(&Address)) -> Result<u64> {
+        let end = self.engine.appender.lock().end();
+        let is_in_use =
+            |number: &u32| (self.manifest.first_segment()..=end.segment).contains(number);
+        let Some(number) = SEGMENTS.number(name).filter(is_in_use) else { return Ok(0) };
+        let closed_at =
+            self.engine.segments.ends(number..=number).into_iter().find_map(|(_, end)| end);
+        let Some(offset) = (number == end.segment).then_some(end.offset).or(closed_at) else {
+            return Ok(0);
+        };
+        let mut is_whole = true;
+        let to = Position { segment: number, offset };
+        scan(&self.engine.segments, Position::start_of(number), to, &mut |scanned| {
+            let logged = if let Scanned::Record(meta, _) = scanned {
+                decode::<Logged>(meta).ok()
+            } else {
+                None
+            };
+            is_whole &= logged.is_some();
+            if let Some(logged) = &logged {
+                let links = logged.version().into_iter().flat_map(|version| &version.info.linked);
+                links.chain([&logged.address]).for_each(&mut *see);
+            }
+            Ok(())
+        })?;
+        // What is being written to the newest segment has come after the search began.
+        let rest = if number == end.segment { u64::MAX } else { offset.into() };
+        Ok(if is_whole { rest } else { 0 })
     }
 
     /// sled stores parts of keys, so that `User_123` may leave a `User_12` there. Such a part does not
@@ -67,7 +106,7 @@ impl Keeper {
         for (name, file) in index.cold_files().map_err(|error| failed("the index", &error))? {
             pause()?;
             let mut see = |address: &Address| note(&mut found, search.patterns, &name, address);
-            search.file(&*file, &mut see).map_err(|error| failed(&name, &error))?;
+            search.file(&*file, 0, &mut see).map_err(|error| failed(&name, &error))?;
         }
         let (sure, mut doubtful): (Vec<_>, Vec<_>) =
             found.into_iter().partition(|it| certain.contains(&it.address));
@@ -100,8 +139,12 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn file(&self, file: &dyn DiskFile, see: &mut dyn FnMut(&Address)) -> io::Result<()> {
-        let mut start = 0;
+    fn file(
+        &self,
+        file: &dyn DiskFile,
+        mut start: u64,
+        see: &mut dyn FnMut(&Address),
+    ) -> io::Result<()> {
         while let len @ 1.. = file.len()?.saturating_sub(start).min(WINDOW_BYTES + LONGEST as u64) {
             let bytes = match file.read_vec(start, len as usize) {
                 // A segment loses its spare zeros when it is closed.
