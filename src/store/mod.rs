@@ -15,6 +15,7 @@ pub(crate) mod restore;
 mod retention;
 mod shards;
 mod transform;
+mod updates;
 mod vault;
 
 pub(crate) use claim::Claim;

@@ -36,7 +36,8 @@ impl Store {
     /// does. Returns the new value. If `change` returns `None`, nothing is written.
     ///
     /// `change` runs on one of the vault's callback threads, and again if another writer came
-    /// first, so it should have no other effects.
+    /// first, so it should have no other effects. Updates and increments that wait for one key, one
+    /// behind the other, share a commit and a version. A [`transform`](Self::transform) has its own.
     ///
     /// # Errors
     /// `WrongType` if the stored value does not fit `T`, and `Rejected` if `change` panics.
@@ -48,7 +49,7 @@ impl Store {
     where
         T: Serialize + DeserializeOwned + Send + 'static,
     {
-        self.transform_as(key, Fetch::WithValue, updating(change), |done| done.output)
+        self.queue_update(key, updating(change))
     }
 
     /// As [`update`](Self::update), with the key's info and metadata at hand, a result of your
@@ -94,7 +95,7 @@ impl Store {
             let sum = add(entry.get()?, by).map_err(|error| entry.named(error))?;
             entry.set(&sum).map(|()| sum)
         };
-        self.transform_as(key, Fetch::WithValue, increment, |done| done.output)
+        self.queue_update(key, increment)
     }
 
     /// Writes a tombstone and returns its version, or `None` if the key held no value. Earlier

@@ -71,7 +71,8 @@ impl<'a, P: Player> Play<'a, P> {
                 self.read(engine, player, Version::Latest)? == expected,
                 "the latest {key} differs"
             );
-            if player.is_multiple_of(HISTORY_CHECK_STRIDE) {
+            // Our updates of one key share versions.
+            if player.is_multiple_of(HISTORY_CHECK_STRIDE) && histories.len() > IN_FLIGHT {
                 // Every save must have made a version, on top of the first.
                 self.read(engine, player, Version::Number(turns.len() as u64 + 1))?;
                 // A different age for each, spread over the whole history.

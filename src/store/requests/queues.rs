@@ -12,6 +12,7 @@ use tokio::sync::oneshot;
 use super::Class;
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::Address;
+use crate::store::updates::{Rider, Update};
 
 /// Queued requests in the whole vault.
 const TOTAL_LIMIT: usize = 1 << 20;
@@ -44,6 +45,8 @@ struct Waiter {
     blocked: usize,
     /// Dropped without sending if the request is skipped.
     start: oneshot::Sender<()>,
+    /// If the request before it may take it along. `start` is dropped then too.
+    rider: Option<Rider>,
 }
 
 impl Queues {
@@ -56,6 +59,7 @@ impl Queues {
         &self,
         keys: &Keys,
         class: Class,
+        rider: Option<Rider>,
     ) -> Result<(u64, Option<oneshot::Receiver<()>>)> {
         let state = &mut *self.state.lock();
         if class == Class::Normal {
@@ -90,12 +94,26 @@ impl Queues {
             return Ok((id, None));
         }
         let (start, started) = oneshot::channel();
-        state.waiting.insert(id, Waiter { keys: keys.clone(), class, blocked, start });
+        state.waiting.insert(id, Waiter { keys: keys.clone(), class, blocked, start, rider });
         Ok((id, Some(started)))
     }
 
     pub(super) fn leave(&self, id: u64, keys: &Keys) {
         self.state.lock().leave(id, keys);
+    }
+
+    /// Takes out up to `most` riders that are next in the queue of `key`.
+    pub(super) fn take_riders(&self, key: &Address, most: usize) -> Vec<Box<dyn Update>> {
+        let State { queues, waiting, .. } = &mut *self.state.lock();
+        let Some(Queue { behind, .. }) = queues.get_mut(key) else { return Vec::new() };
+        let next = || {
+            let id = behind.front()?;
+            let update = waiting.get(id)?.rider.as_ref()?.lock().take()?;
+            waiting.remove(id);
+            behind.pop_front();
+            Some(update)
+        };
+        std::iter::from_fn(next).take(most).collect()
     }
 
     /// The requests for `key`, the running one included.

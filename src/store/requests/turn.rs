@@ -7,6 +7,8 @@ use tokio::sync::oneshot;
 
 use super::{Class, Client, Keys, Storage};
 use crate::error::{Error, ErrorKind, Result};
+use crate::record::Address;
+use crate::store::updates::{Rider, Update};
 
 /// A place in line.
 pub(crate) struct Ticket {
@@ -23,10 +25,22 @@ pub(crate) struct Turn {
 
 impl Ticket {
     pub(crate) fn take(client: &Arc<Client>, keys: Keys, class: Class) -> Result<Self> {
+        Self::join(client, keys, class, None)
+    }
+
+    pub(in crate::store) fn take_as_rider(
+        client: &Arc<Client>,
+        key: Address,
+        rider: Option<Rider>,
+    ) -> Result<Self> {
+        Self::join(client, [key].into(), Class::Normal, rider)
+    }
+
+    fn join(client: &Arc<Client>, keys: Keys, class: Class, rider: Option<Rider>) -> Result<Self> {
         if class == Class::Normal && client.is_closing() {
             return Err(Error::new(ErrorKind::Closed, "the vault has been shut down"));
         }
-        let (id, started) = client.queues.join(&keys, class)?;
+        let (id, started) = client.queues.join(&keys, class, rider)?;
         Ok(Self { turn: Turn { storage: Storage::new(client.clone(), class), id, keys }, started })
     }
 
@@ -47,12 +61,16 @@ impl Turn {
         })
     }
 
+    pub(in crate::store) fn take_riders(&self, most: usize) -> Vec<Box<dyn Update>> {
+        self.keys.first().map_or_else(Vec::new, |key| self.client.queues.take_riders(key, most))
+    }
+
     /// Lets later requests run during `pause`, and then queues again behind them.
     pub(crate) async fn step_aside(&mut self, pause: impl Future<Output = ()>) -> Result<()> {
         self.client.queues.leave(self.id, &self.keys);
         pause.await;
         let started;
-        (self.id, started) = self.client.queues.join(&self.keys, Class::Essential)?;
+        (self.id, started) = self.client.queues.join(&self.keys, Class::Essential, None)?;
         self.wait_for(started).await
     }
 

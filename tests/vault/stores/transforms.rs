@@ -102,3 +102,44 @@ fn waiting_inside_a_transform_is_an_error_and_the_request_still_runs() {
     assert_error(inner.done().output.unwrap_err(), ErrorKind::InvalidInput, "callback");
     assert_eq!(server.number("k"), Some(7));
 }
+
+#[apply(on_every_backend)]
+fn waiting_updates_share_a_commit_in_order_and_one_that_fails_harms_no_other() {
+    let server = Server::start();
+    let store = &server.store;
+    let (held, first) = server.stall(|| store.increment("k", 1));
+    let (second, panics) = (store.increment("k", 2), store.update::<i64>("k", |_| panic!("a bug")));
+    let (overflows, doubles) =
+        (store.increment("k", i64::MAX), store.update("k", |n: Option<i64>| n.map(|n| n * 2)));
+    let (read, last) = (store.get::<i64>("k"), store.increment("k", 1));
+    held.lift();
+    assert_eq!(
+        [first.done(), second.done(), doubles.done().unwrap(), read.done().unwrap(), last.done()],
+        [1, 3, 6, 6, 7]
+    );
+    assert_error(panics.failure(), ErrorKind::Rejected, "a bug");
+    assert_error(overflows.failure(), ErrorKind::InvalidInput, "overflows");
+    assert_eq!(history(store, "k").len(), 3);
+}
+
+#[apply(on_every_backend)]
+fn updates_that_share_a_commit_run_again_after_a_conflict_and_fail_together() {
+    let server = Server::start();
+    let (store, neighbour) = (&server.store, server.neighbour());
+    let together = |fault: Fault| {
+        let (held, _) = server.stall(|| store.set("k", &0));
+        let sums = [1, 2].map(|by| store.increment("k", by));
+        let next = server.inject(fault);
+        held.lift();
+        await_hits(&next, 1);
+        (next, sums)
+    };
+    let (held, sums) = together(Fault::hold(Requests::Writes).times(1));
+    neighbour.store.set("k", &10).done();
+    held.lift();
+    assert_eq!(sums.map(|sum| sum.done()), [11, 13]);
+
+    let (_, sums) = together(Fault::fail_before(Requests::Writes).times(ATTEMPTS));
+    assert_eq!(sums.map(|sum| sum.failure().kind()), [ErrorKind::Unavailable; 2]);
+    assert_eq!(server.number("k"), Some(0));
+}

@@ -44,17 +44,22 @@ impl Keeper {
         for name in engine.disk.names()?.into_iter().filter(is_ours) {
             pause()?;
             let mut see = |address: &Address| note(&mut found, patterns, &name, address);
-            match pack_id(&name) {
-                Some(id) => packs.get(id).each_address_in(&name, &mut see)?,
-                None => {
-                    let start = self.see_records(&name, &mut see)?;
-                    match engine.disk.open(&name) {
-                        // It has been given its final name since.
-                        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-                        file => file.and_then(|file| search.file(&*file, start, &mut see)),
-                    }
-                    .map_err(|error| failed(&name, &error))?
-                }
+            if let Some(id) = pack_id(&name) {
+                packs.get(id).each_address_in(&name, &mut see)?;
+                continue;
+            }
+            let (read_to, mut raw) = (self.see_records(&name, &mut see)?, BTreeSet::new());
+            let start = read_to.map_or(0, |end| end.offset.into());
+            let mut keep = |address: &Address| drop(raw.insert(address.clone()));
+            match engine.disk.open(&name) {
+                // It has been given its final name since.
+                Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+                file => file.and_then(|file| search.file(&*file, start, &mut keep)),
+            }
+            .map_err(|error| failed(&name, &error))?;
+            // If the log has gone on there, that was no void end, but others' new records.
+            if read_to.is_none_or(|end| self.end_of(end.segment) == Some(end)) {
+                raw.iter().for_each(see);
             }
         }
         let certain = BTreeSet::from_iter(found.iter().map(|it| it.address.clone()));
@@ -62,21 +67,26 @@ impl Keeper {
         Ok(found)
     }
 
-    /// Shows the keys and links in a segment of the log. Returns the offset from which its bytes are still to be
-    /// searched: 0 for any other file, or if some are damaged.
-    fn see_records(&self, name: &str, see: &mut dyn FnMut(&Address)) -> Result<u64> {
+    /// Where the records end in a segment that is in use.
+    fn end_of(&self, segment: u32) -> Option<Position> {
         let end = self.engine.appender.lock().end();
-        let is_in_use =
-            |number: &u32| (self.manifest.first_segment()..=end.segment).contains(number);
-        let Some(number) = SEGMENTS.number(name).filter(is_in_use) else { return Ok(0) };
-        let closed_at =
-            self.engine.segments.ends(number..=number).into_iter().find_map(|(_, end)| end);
-        let Some(offset) = (number == end.segment).then_some(end.offset).or(closed_at) else {
-            return Ok(0);
+        if !(self.manifest.first_segment()..end.segment).contains(&segment) {
+            return (segment == end.segment).then_some(end);
+        }
+        let offset =
+            self.engine.segments.ends(segment..=segment).into_iter().find_map(|(_, end)| end)?;
+        Some(Position { segment, offset })
+    }
+
+    /// Shows the keys and links in a segment of the log, and returns how far it got. `None` for any other file,
+    /// and for a damaged one.
+    fn see_records(&self, name: &str, see: &mut dyn FnMut(&Address)) -> Result<Option<Position>> {
+        let Some(to) = SEGMENTS.number(name).and_then(|number| self.end_of(number)) else {
+            return Ok(None);
         };
         let mut is_whole = true;
-        let to = Position { segment: number, offset };
-        scan(&self.engine.segments, Position::start_of(number), to, &mut |scanned| {
+
+        scan(&self.engine.segments, Position::start_of(to.segment), to, &mut |scanned| {
             let logged = if let Scanned::Record(meta, _) = scanned {
                 decode::<Logged>(meta).ok()
             } else {
@@ -89,9 +99,7 @@ impl Keeper {
             }
             Ok(())
         })?;
-        // What is being written to the newest segment has come after the search began.
-        let rest = if number == end.segment { u64::MAX } else { offset.into() };
-        Ok(if is_whole { rest } else { 0 })
+        Ok(is_whole.then_some(to))
     }
 
     /// sled stores parts of keys, so that `User_123` may leave a `User_12` there. Such a part does not
