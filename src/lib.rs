@@ -7,7 +7,7 @@
 //!
 //! | folder | job |
 //! |---|---|
-//! | `admin`, `simulation` | rollback, batch, erasure, import, export, copy and salvage; whole servers on one thread, for tests |
+//! | `admin`, `simulation` | an operator's jobs, such as rollback, erasure and import; whole servers on one thread, for tests |
 //! | `players` | live sessions, autosave, migrations, feeds, trades, the ledger |
 //! | `store` | the vault: per-key order, retries, transforms, listings, locks |
 //! | `backend` | the storage trait: embedded, over a local socket, in PostgreSQL, or faulty |

@@ -87,7 +87,8 @@ fn report(outcome: anyhow::Result<()>, tool: &Invocation) -> Option<u8> {
         findings::note_salvage(tool);
     } else if kind == Some(ErrorKind::SessionLocked) {
         note(
-            "That game server is using the key. `set --path` and `batch` work while a player is online, and `unlock` ends their session.",
+            "That game server is using the key. `set --path` and `batch` work \
+             while a player is online, and `unlock` ends their session.",
         );
     } else if kind == Some(ErrorKind::CutsATrade) {
         note(

@@ -207,7 +207,8 @@ pub(crate) fn graft(
     }
     if earlier.info.ledger.beyond(&latest.ledger).next().is_some() {
         let message = format_args!(
-            "version {number} has purchases that are waiting to be delivered again, so they would come twice; restore it whole, or let the player join first"
+            "version {number} has purchases that are waiting to be delivered again, \
+             so they would come twice; restore it whole, or let the player join first"
         );
         return Err(Error::invalid(message));
     }

@@ -90,7 +90,8 @@ impl Batch {
             context.out.flush()?;
             let keys = count(done.failed.len() as u64, "key");
             bail!(
-                "{keys} failed; the same command tries again, and changes no key twice. With a corrected filter, add --resume"
+                "{keys} failed; the same command tries again, and changes no key twice. \
+                 With a corrected filter, add --resume"
             );
         }
         Ok(())

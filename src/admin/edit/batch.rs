@@ -7,15 +7,14 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::num::NonZeroU32;
 
-use serde::{Deserialize, Serialize};
-
+use super::unfinished::{Begun, Unfinished};
 use super::{ATTEMPTS, Change, Edit, Editor, Mode, Outcome};
 use crate::admin::pipeline::{InFlight, MAX_REQUESTS, pipelined_within};
 use crate::admin::{KeyName, Records};
 use crate::backend::RecordState;
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Time;
-use crate::record::{Address, Cause, Job, Reserved, Selection};
+use crate::record::{Address, Cause};
 use crate::store::Pending;
 use crate::store::requests::RateLimit;
 use crate::value::Patch;
@@ -23,7 +22,7 @@ use crate::value::Patch;
 /// How many keys' changes a report shows, and how many failures it keeps.
 const SAMPLES: usize = 5;
 const MAX_FAILURES: usize = 100_000;
-const MAX_UNFINISHED: usize = 100;
+
 /// Retries are racing the game, so few go at once.
 const RETRIES_AT_ONCE: usize = 16;
 
@@ -39,24 +38,6 @@ pub struct Batch {
     name: u32,
     rate: Option<NonZeroU32>,
     unfinished: Unfinished,
-}
-
-/// Which unfinished batch a run goes on with.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Unfinished {
-    Own,
-    Latest,
-    None,
-}
-
-/// An unfinished batch. In MessagePack with named fields, a list of these is stored. Its names are checksums,
-/// as a prefix may be the key of a user who is then erased.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-struct Begun {
-    store: u32,
-    records: u32,
-    name: u32,
-    job: Job,
 }
 
 /// What a [`Batch`] did, or would do.
@@ -137,8 +118,12 @@ impl Batch {
         mut progress: impl FnMut(),
     ) -> Result<BatchReport> {
         let mut editor = Editor::new(&self.records, Cause::Write, mode);
-        let beside;
-        (editor.job, beside) = self.begin(editor.job, mode)?;
+        let (begun, beside) = Begun::new(&self.records, self.name, editor.job).start(
+            &self.records,
+            self.unfinished,
+            mode,
+        )?;
+        editor.job = begun.job;
         let (mut report, mut samples) =
             (BatchReport { began: editor.job.began, beside, ..BatchReport::default() }, Vec::new());
         let mut change = |edit: &mut Edit| {
@@ -150,7 +135,10 @@ impl Batch {
             Ok(())
         };
 
-        let listed = self.records.states().filter(|listed| !matches!(listed, Ok((_, state)) if !state.has_value() && state.lock.is_none()));
+        let is_vacant = |state: &RecordState| !state.has_value() && state.lock.is_none();
+        let listed = self.records.states();
+        let listed =
+            listed.filter(|listed| !listed.as_ref().is_ok_and(|(_, state)| is_vacant(state)));
         let mut keys: Box<dyn Iterator<Item = _>> =
             Box::new(listed.map(|listed| listed.map(|(key, state)| (key, size_in(&state)))));
         for attempt in 0..ATTEMPTS {
@@ -171,12 +159,7 @@ impl Batch {
             keys = Box::new(again.into_iter());
         }
         if mode == Mode::Write && report.failed.is_empty() {
-            // One that has resumed a batch on other records has not finished that.
-            let own = self.as_begun(editor.job);
-            self.change_begun(move |begun| {
-                begun.retain(|other| (other.job, other.records) != (own.job, own.records));
-                Ok(())
-            })?;
+            begun.finish(&self.records)?;
         }
         Ok(BatchReport { samples, ..report })
     }
@@ -216,39 +199,6 @@ impl Batch {
         })
     }
 
-    fn as_begun(&self, job: Job) -> Begun {
-        let (Selection::Key(start) | Selection::Prefix(start)) = &self.records.selection;
-        let [store, records] =
-            [start.store(), start.as_str()].map(|text| crc32fast::hash(text.as_bytes()));
-        Begun { store, records, name: self.name, job }
-    }
-
-    /// The job to run, and when another unfinished batch in this store began.
-    fn begin(&self, fresh: Job, mode: Mode) -> Result<(Job, Option<Time>)> {
-        let (own, unfinished) = (self.as_begun(fresh), self.unfinished);
-        self.change_begun(move |begun| {
-            let is_own = |other: &Begun| (other.records, other.name) == (own.records, own.name);
-            let overlaps = |other: &&Begun| other.store == own.store;
-            let missing = || Error::new(ErrorKind::NotFound, "the store has no unfinished batch");
-            let job = match unfinished {
-                Unfinished::Own => {
-                    begun.iter().find(|other| is_own(other)).map_or(fresh, |own| own.job)
-                }
-                Unfinished::Latest => begun.iter().rfind(overlaps).ok_or_else(missing)?.job,
-                Unfinished::None => fresh,
-            };
-            let beside =
-                begun.iter().filter(overlaps).rfind(|other| other.job != job && !is_own(other));
-            let beside = beside.map(|other| other.job.began);
-            if mode == Mode::Write {
-                begun.retain(|other| !is_own(other));
-                begun.push(Begun { job, ..own });
-                begun.drain(..begun.len().saturating_sub(MAX_UNFINISHED));
-            }
-            Ok((job, beside))
-        })
-    }
-
     fn wait_for(&self, limit: &RateLimit) -> Pending<()> {
         let clock = self.records.client().host.clock.clone();
         let due = limit.book(&clock);
@@ -256,24 +206,6 @@ impl Batch {
             clock.sleep_until(due).await;
             Ok(())
         })
-    }
-
-    fn change_begun<T: Send + 'static>(
-        &self,
-        change: impl Fn(&mut Vec<Begun>) -> Result<T> + Send + Sync + 'static,
-    ) -> Result<T> {
-        let rewrite = move |stored: Option<&[u8]>| {
-            let mut begun =
-                stored.map_or(Ok(Vec::new()), rmp_serde::from_slice).map_err(|error| {
-                    Error::new(
-                        ErrorKind::Corrupt,
-                        format_args!("the list of batches is damaged: {error}"),
-                    )
-                })?;
-            Ok((change(&mut begun)?, Some(begun).filter(|begun| !begun.is_empty())))
-        };
-        let entry = Reserved::Batches.address("");
-        self.records.start(|turn| async move { turn.rewrite_entry(&entry, rewrite).await }).wait()
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod batch;
 mod tracked;
+mod unfinished;
 
 pub use batch::{Batch, BatchReport};
 pub use tracked::Edit;

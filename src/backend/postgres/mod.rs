@@ -84,26 +84,10 @@ impl Postgres {
             Batches::start(&io, &database, AT_ONCE, COMMITS_AT_ONCE, Database::answer_commits);
         let renewals =
             Batches::start(&io, &database, 1, COMMITS_AT_ONCE, Database::answer_renewals);
-        let versions = Batches::start(
-            &io,
-            &database,
-            FOR_LISTINGS,
-            KEYS_AT_ONCE,
-            |database, jobs| async move {
-                let _place = database.listings.acquire().await;
-                database.clone().answer_versions(jobs).await;
-            },
-        );
-        let histories = Batches::start(
-            &io,
-            &database,
-            FOR_LISTINGS,
-            KEYS_AT_ONCE,
-            |database, jobs| async move {
-                let _place = database.listings.acquire().await;
-                database.clone().answer_histories(jobs).await;
-            },
-        );
+        let versions =
+            Batches::start(&io, &database, FOR_LISTINGS, KEYS_AT_ONCE, Database::answer_versions);
+        let histories =
+            Batches::start(&io, &database, FOR_LISTINGS, KEYS_AT_ONCE, Database::answer_histories);
         Ok(Self { database, reads, versions, histories, commits, renewals, io })
     }
 

@@ -48,6 +48,7 @@ impl Database {
         self: Arc<Self>,
         jobs: Vec<Job<(Address, At), Option<Version>>>,
     ) {
+        let _place = self.listings.acquire().await;
         let wanted: Vec<_> = jobs.iter().map(|job| (&job.question.0, job.question.1)).collect();
         let rows = self.chains(&wanted, Seeing::Durable).await;
         answer_each(jobs, rows, |(_, at), row| version_in(row, *at));
@@ -78,6 +79,7 @@ impl Database {
         self: Arc<Self>,
         jobs: Vec<Job<(Address, HistoryRange), Vec<VersionInfo>>>,
     ) {
+        let _place = self.listings.acquire().await;
         let wanted: Vec<_> = jobs.iter().map(|job| (&job.question.0, &job.question.1)).collect();
         let rows = self.histories(&wanted, Seeing::Durable).await;
         answer_each(jobs, rows, |_, row| history_in(row));

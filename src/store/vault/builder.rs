@@ -65,7 +65,8 @@ impl VaultBuilder {
     }
 
     /// Spaces this vault's reads and commits evenly, at most this many a second. An update is one
-    /// of each, which those that wait for one key share. Final saves, unlocks, the lease and shutdown are exempt. Default: no limit.
+    /// of each, which those that wait for one key share. Final saves, unlocks, the lease and shutdown
+    /// are exempt. Default: no limit.
     pub fn rate_limit(self, per_second: u32) -> Self {
         Self { rate_limit: Some(per_second), ..self }
     }

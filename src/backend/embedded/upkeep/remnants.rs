@@ -50,7 +50,7 @@ impl Keeper {
             }
             let (read_to, mut raw) = (self.see_records(&name, &mut see)?, BTreeSet::new());
             let start = read_to.map_or(0, |end| end.offset.into());
-            let mut keep = |address: &Address| drop(raw.insert(address.clone()));
+            let mut keep = |address: &Address| _ = raw.insert(address.clone());
             match engine.disk.open(&name) {
                 // It has been given its final name since.
                 Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
