@@ -43,12 +43,12 @@ impl<'a> Fence<'a> {
 
             // What an earlier run has half done stays closed.
             let until = until.filter(|_| job.is_none());
-            barriers.push(Barrier {
-                id,
-                keys,
-                reason: Reason::Job { root: root.clone(), work, job },
-                until,
-            });
+            // Its work stays with its job, so that a further run does not take those keys for done.
+            let begun =
+                earlier.as_ref().filter(|_| job.is_some()).map(|earlier| earlier.reason.clone());
+            let reason =
+                begun.unwrap_or_else(|| Reason::Job { root: root.clone(), work, job: None });
+            barriers.push(Barrier { id, keys, reason, until });
             Ok(earlier)
         };
         let earlier =
@@ -107,11 +107,11 @@ impl<'a> Fence<'a> {
                 .begun()
                 .map_or_else(|| latest.max(client.backend.now()), |earlier| earlier.began),
         });
-        self.change(move |barrier| {
-            if let Reason::Job { job: recorded, .. } = &mut barrier.reason {
-                *recorded = Some(job);
-            }
-        })?;
+        if self.resumed(work).is_none() {
+            let root = self.records.selection.clone();
+            let reason = Reason::Job { root, work: work.clone(), job: Some(job) };
+            self.change(move |barrier| barrier.reason = reason.clone())?;
+        }
         Ok(job)
     }
 

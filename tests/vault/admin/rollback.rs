@@ -208,3 +208,23 @@ fn a_rerun_with_another_choice_of_redelivery_applies_it_to_every_key() {
         assert_eq!(at_next_load(&server), [expected]);
     }
 }
+
+#[apply(on_every_backend)]
+fn a_replacement_that_is_interrupted_before_it_writes_still_takes_every_key_back() {
+    let server = Server::start();
+    set_all(&server, 1);
+    let first = moment(&server);
+    set_all(&server, 2);
+    let second = moment(&server);
+    set_all(&server, 3);
+    let tool = server.neighbour();
+    interrupt(&tool, things(&tool, second));
+
+    let mut fault = None;
+    let cut = |_| _ = fault.get_or_insert_with(|| tool.inject(Fault::fail_before(Requests::All)));
+    things(&tool, first).run(cut).unwrap_err();
+    tool.settle();
+    tool.heal();
+    let _ = run(things(&tool, first));
+    assert_eq!(sum(&server), KEYS);
+}
