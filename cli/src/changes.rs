@@ -1,5 +1,7 @@
 //! Shows the paths that differ between two values.
 
+use std::fmt;
+
 use playervault::{Change, Document, Patch, Path};
 use serde::Serialize;
 
@@ -33,7 +35,7 @@ pub fn glimpse(changes: &[Changed]) -> impl Iterator<Item = String> {
     const LINES: usize = 20;
     const WIDTH: usize = 160;
     let lines = changes.iter().take(LINES).map(|change| {
-        let line = change.describe();
+        let line = change.to_string();
         match line.char_indices().nth(WIDTH) {
             Some((end, _)) => format!("{}…", &line[..end]),
             None => line,
@@ -44,13 +46,13 @@ pub fn glimpse(changes: &[Changed]) -> impl Iterator<Item = String> {
     )
 }
 
-impl Changed {
-    pub fn describe(&self) -> String {
+impl fmt::Display for Changed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let path = if self.path.is_empty() { "(whole value)" } else { &self.path };
         match [&self.old, &self.new].map(|side| side.as_ref().map(Document::to_json)) {
-            [Some(old), Some(new)] => format!("~ {path}: {old} -> {new}"),
-            [Some(old), None] => format!("- {path}: {old}"),
-            [None, new] => format!("+ {path}: {}", new.unwrap_or_default()),
+            [Some(old), Some(new)] => write!(f, "~ {path}: {old} -> {new}"),
+            [Some(old), None] => write!(f, "- {path}: {old}"),
+            [None, new] => write!(f, "+ {path}: {}", new.unwrap_or_default()),
         }
     }
 }

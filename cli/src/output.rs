@@ -68,6 +68,18 @@ impl Output {
         }
     }
 
+    /// The same for a text of several lines.
+    pub fn report(
+        &mut self,
+        value: &impl Serialize,
+        mut lines: impl Iterator<Item = String>,
+    ) -> Result<()> {
+        match self.format {
+            Format::Json => self.json(value),
+            Format::Text => lines.try_for_each(|line| self.line(&line)),
+        }
+    }
+
     /// Prints each page as it comes. Columns only ever widen, so that pages line up.
     pub fn list<R: Row>(&mut self, pages: impl Iterator<Item = Result<Vec<R>>>) -> Result<()> {
         let mut widths = vec![0; R::HEADER.len()];

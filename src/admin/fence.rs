@@ -5,6 +5,7 @@ use futures_util::future::BoxFuture;
 use uuid::Uuid;
 
 use super::Records;
+use super::locks::with_a_lock;
 use super::pipeline::{InFlight, pipelined};
 use crate::backend::{NewVersion, RecordState};
 use crate::error::{Error, ErrorKind, Result};
@@ -86,32 +87,28 @@ impl<'a> Fence<'a> {
         &self,
         keys: impl Iterator<Item = Result<(Address, RecordState)>>,
     ) -> Result<u64> {
-        let locked =
-            keys.filter(|listed| !matches!(listed, Ok((_, RecordState { lock: None, .. }))));
-        let requests = locked.map(|listed| {
+        let requests = with_a_lock(keys).map(|listed| {
             let (address, _) = listed?;
             let request = self.records.start(|turn| async move {
                 evict(&turn, &address).await.map_err(|error| error.about(address))
             });
             Ok(InFlight { request, bytes: 0 })
         });
-        pipelined(requests).map(|evicted| evicted.map(|_| 1)).sum()
+        pipelined(requests).map(|evicted| evicted.map(|()| 1)).sum()
     }
 
     /// Records the job, before its first write. `latest` is the time of the newest version in its scope.
     pub(super) fn begin(&self, work: &Work, latest: Time) -> Result<Job> {
-        let client = self.records.client();
-        let job = self.resumed(work).unwrap_or_else(|| Job {
-            id: client.host.random.id(),
-            began: self
-                .begun()
-                .map_or_else(|| latest.max(client.backend.now()), |earlier| earlier.began),
-        });
-        if self.resumed(work).is_none() {
-            let root = self.records.selection.clone();
-            let reason = Reason::Job { root, work: work.clone(), job: Some(job) };
-            self.change(move |barrier| barrier.reason = reason.clone())?;
+        if let Some(job) = self.resumed(work) {
+            return Ok(job);
         }
+        let client = self.records.client();
+        let began =
+            self.begun().map_or_else(|| latest.max(client.backend.now()), |earlier| earlier.began);
+        let (job, root) =
+            (Job { id: client.host.random.id(), began }, self.records.selection.clone());
+        let reason = Reason::Job { root, work: work.clone(), job: Some(job) };
+        self.change(move |barrier| barrier.reason = reason.clone())?;
         Ok(job)
     }
 

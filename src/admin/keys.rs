@@ -5,11 +5,12 @@ use std::{fmt, iter};
 
 use serde::Serialize;
 
-use crate::backend::{Fetch, RecordState, Scan};
+use crate::backend::{Fetch, RecordState, Scan, Version};
 use crate::error::{Error, Result};
 use crate::host::Time;
-use crate::record::{Address, AdminNote, Annotations, Cause, Selection};
+use crate::record::{Address, AdminNote, Annotations, At, Cause, Selection};
 use crate::store::requests::{Class, Client, Keys, Turn};
+use crate::store::restore::find;
 use crate::store::{Pending, Store, Vault};
 
 const PAGE: usize = 1024;
@@ -116,6 +117,13 @@ impl Records {
         let address = address.clone();
         self.start(|turn| async move {
             turn.read(&address, Fetch::InfoOnly).await.map_err(|error| error.about(address))
+        })
+    }
+
+    pub(super) fn version_of(&self, address: &Address, at: At) -> Pending<Version> {
+        let address = address.clone();
+        self.start(move |turn| async move {
+            find(&turn, &address, at).await.map_err(|error| error.about(address))
         })
     }
 

@@ -61,6 +61,11 @@ impl Reserved {
     pub(crate) fn address(self, key: &str) -> Address {
         Address::new(self.name(), GLOBAL_SCOPE, key)
     }
+
+    /// What all its addresses start with, whatever their scope.
+    pub(crate) fn prefix(self) -> Address {
+        Address::store_prefix(self.name())
+    }
 }
 
 impl Address {

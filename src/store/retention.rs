@@ -2,7 +2,7 @@
 
 use super::Store;
 use super::requests::{Class, Pending, Storage};
-use crate::backend::{Lifetime, Mutation, Write};
+use crate::backend::{Mutation, Write};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Address, DEFAULT_HISTORY, PinChange, Retention};
 
@@ -40,8 +40,7 @@ impl Store {
             {
                 return Err(deleted.refusal());
             }
-            let put = Mutation::PutEntry { value, lifetime: Lifetime::Forever };
-            commit(&turn, Write::entry(address, None, put)).await
+            commit(&turn, Write::lasting(address, Some(value))).await
         })
     }
 

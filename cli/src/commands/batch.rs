@@ -9,7 +9,7 @@ use crate::args::{ManyArgs, WriteArgs};
 use crate::changes::{self, Changed};
 use crate::context::Context;
 use crate::jq::Filter;
-use crate::output::{Format, count, note, progress};
+use crate::output::{count, note, progress};
 
 #[derive(clap::Args)]
 #[command(mut_arg("store", |arg| arg.required(true).help("The store's name")))]
@@ -108,10 +108,7 @@ fn note_unfinished(report: &BatchReport) {
 
 fn print(context: &mut Context, lead: &str, report: &BatchReport) -> Result<()> {
     let report = Report::from(report);
-    match context.out.format {
-        Format::Json => context.out.json(&report),
-        Format::Text => report.describe(lead).try_for_each(|line| context.out.line(&line)),
-    }
+    context.out.report(&report, report.describe(lead))
 }
 
 impl Report<'_> {

@@ -53,9 +53,6 @@ impl Diff {
         if changes.is_empty() && out.format == Format::Text {
             note("No differences.");
         }
-        changes.iter().try_for_each(|change| match out.format {
-            Format::Json => out.json(change),
-            Format::Text => out.line(&change.describe()),
-        })
+        changes.iter().try_for_each(|change| out.outcome(change, change))
     }
 }

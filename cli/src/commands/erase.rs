@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::PAGE_SIZE;
 use crate::args::{WriteArgs, user_id};
 use crate::context::Context;
-use crate::output::{Format, Output, Row, count, note, working};
+use crate::output::{Output, Row, count, note, working};
 
 /// A preview names this many keys, and `--dry-run` all.
 const KEYS_SHOWN: usize = 20;
@@ -71,7 +71,7 @@ impl Erase {
         }
         if self.dry_run {
             let lead = "Dry run, nothing changed. To erase";
-            return print(&mut context.out, &planned, describe(lead, &planned, usize::MAX));
+            return context.out.report(&planned, describe(lead, &planned, usize::MAX));
         }
 
         describe("About to erase for good, with all history", &planned, KEYS_SHOWN).for_each(note);
@@ -79,17 +79,20 @@ impl Erase {
             note(format_args!("This ends the sessions on {}.", count(planned.locked, "key")));
         }
         self.write.confirm()?;
-        let erased = working("Erasing", || erasure.run()).inspect_err(|error| note(match error.kind() {
-ErrorKind::Corrupt => "The erasure is not finished. Salvage the vault, and run it again on the new one.",
-_ => "The erasure is not finished. Run the same command again, and it goes on.",
-}))?;
+        let erased = working("Erasing", || erasure.run()).inspect_err(|error| {
+            let advice = match error.kind() {
+                ErrorKind::Corrupt => "Salvage the vault, and run it again on the new one.",
+                _ => "Run the same command again, and it goes on.",
+            };
+            note(format_args!("The erasure is not finished. {advice}"));
+        })?;
         note(match context.is_directory() {
             true => "Backups and exports from before now still hold the data.",
             false => {
                 "PostgreSQL's dead rows and WAL, and backups from before now, still hold the data."
             }
         });
-        print(&mut context.out, &erased, describe("Erased", &erased, 0))
+        context.out.report(&erased, describe("Erased", &erased, 0))
     }
 }
 
@@ -110,23 +113,12 @@ fn describe(lead: &str, found: &Footprint, keys_shown: usize) -> impl Iterator<I
     [summary].into_iter().chain(keys).chain(more).chain(shared).chain(lookalikes)
 }
 
-fn print(
-    out: &mut Output,
-    json: &impl Serialize,
-    mut text: impl Iterator<Item = String>,
-) -> Result<()> {
-    match out.format {
-        Format::Json => out.json(json),
-        Format::Text => text.try_for_each(|line| out.line(&line)),
-    }
-}
-
 fn check(remains: &Remains, out: &mut Output) -> Result<()> {
     let clean = remains.is_clean();
     let found = describe("Left", &remains.footprint, usize::MAX);
     let traces = remains.traces.iter().map(|trace| format!("Trace: {trace}"));
     let verdict = clean.then(|| "The vault holds none of their keys.".into());
-    print(out, &Checked { clean, remains }, found.chain(traces).chain(verdict))?;
+    out.report(&Checked { clean, remains }, found.chain(traces).chain(verdict))?;
     if remains.unfinished {
         bail!("an erasure is under way; if it was interrupted, run it again");
     }

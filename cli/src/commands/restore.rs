@@ -8,7 +8,7 @@ use crate::args::{KeyArgs, When, WriteArgs};
 use crate::changes::{self, Changed};
 use crate::context::Context;
 use crate::escape::shell_word;
-use crate::output::{Format, count, note};
+use crate::output::{count, note};
 use crate::rewinding::{self, RewindArgs, Summary};
 
 #[derive(clap::Args)]
@@ -167,12 +167,9 @@ impl Restore {
             return Ok(Next::Write);
         }
         note(format_args!("Dry run: this would restore version {}.", preview.version));
-        let mut lines =
-            preview.changes.iter().map(Changed::describe).chain(preview.notes.iter().cloned());
-        match context.out.format {
-            Format::Json => context.out.json(preview)?,
-            Format::Text => lines.try_for_each(|line| context.out.line(&line))?,
-        }
+        let lines =
+            preview.changes.iter().map(Changed::to_string).chain(preview.notes.iter().cloned());
+        context.out.report(preview, lines)?;
         Ok(Next::Stop)
     }
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::args::{ManyArgs, WriteArgs};
 use crate::context::Context;
-use crate::output::{Format, count, note};
+use crate::output::{count, note};
 use crate::rewinding::{self, RewindArgs, Summary};
 use crate::time::Moment;
 
@@ -39,7 +39,9 @@ impl Rollback {
             let effects = rewinding::preview(&rewind)?;
             let report =
                 Report { effects: self.rewind.summary(&effects), undo: None, failed: Vec::new() };
-            return self.print(context, "Dry run, nothing written. Back to", &effects, &report);
+            return context
+                .out
+                .report(&report, self.describe("Dry run, nothing written. Back to", &effects));
         }
         if !self.write.yes {
             self.describe("About to go back to", &rewinding::preview(&rewind)?).for_each(note);
@@ -62,7 +64,7 @@ impl Rollback {
         };
         // First, so that it is shown even if nobody reads the output.
         self.keys.note_undo(context, done.undo, !done.effects.partners.is_empty());
-        self.print(context, "Went back to", &done.effects, &report)?;
+        context.out.report(&report, self.describe("Went back to", &done.effects))?;
         rewinding::report_failures(&done.failed)
     }
 
@@ -71,20 +73,5 @@ impl Rollback {
         let first =
             format!("{lead} {moment}: {} restored, {removed} removed.", count(restored, "key"));
         [first].into_iter().chain(self.rewind.side_effects(effects))
-    }
-
-    fn print(
-        &self,
-        context: &mut Context,
-        lead: &str,
-        effects: &Effects,
-        report: &Report<'_>,
-    ) -> Result<()> {
-        match context.out.format {
-            Format::Json => context.out.json(report),
-            Format::Text => {
-                self.describe(lead, effects).try_for_each(|line| context.out.line(&line))
-            }
-        }
     }
 }

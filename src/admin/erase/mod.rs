@@ -27,7 +27,7 @@ use crate::backend::{Remnant, Write};
 use crate::error::{Error, ErrorKind, Result, catch_panic};
 use crate::players::Player;
 use crate::players::receipts::erase::Mentions;
-use crate::record::{Address, AdminNote, Patterns, Reserved, UserId};
+use crate::record::{AdminNote, Patterns, Reserved, UserId};
 use crate::store::Vault;
 use crate::store::locks::evict;
 use crate::store::requests::{Storage, Turn};
@@ -202,7 +202,7 @@ impl std::fmt::Debug for Erasure<'_> {
 
 /// Succeeds only once a search of the storage finds nothing.
 async fn purge(storage: &Storage, patterns: &Patterns) -> Result<()> {
-    let mail = Address::store_prefix(Reserved::Mail.address("").store());
+    let mail = Reserved::Mail.prefix();
     let mut purges = 1..PURGES;
     loop {
         // Otherwise their readers might delete them in the middle of the purge.

@@ -4,17 +4,16 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::Serialize;
-use tokio::task::yield_now;
 
 use super::StoreKind;
 use super::reach::Reach;
 use crate::admin::{KeyName, Records};
-use crate::backend::{Direction, Fetch, RecordState, STEP, Span, Step};
+use crate::backend::{Direction, Fetch, RecordState, STEP, Span};
 use crate::error::Result;
 use crate::players::Player;
 use crate::players::receipts::erase::Mentions;
 use crate::record::{Address, Patterns, Selection, UserId};
-use crate::store::requests::Storage;
+use crate::store::requests::{Storage, Walk};
 
 /// What a vault has of the users of an [`Erasure`](super::Erasure).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -100,16 +99,12 @@ pub(super) async fn entries_under(
     prefix: &Address,
     wanted: impl Fn(&Address) -> bool,
 ) -> Result<Vec<Address>> {
-    let (mut span, mut all) =
-        (Span::of_prefix(prefix.as_str(), Direction::Forwards, STEP), Vec::new());
-    loop {
-        let Step { found, stopped_at } =
-            storage.query(|backend| backend.list_entries(&span)).await?;
+    let mut walk = Walk::through(Span::of_prefix(prefix.as_str(), Direction::Forwards, STEP));
+    let mut all = Vec::new();
+    while let Some(found) = walk.next(storage).await? {
         all.extend(found.into_iter().filter(&wanted));
-        let Some(last) = stopped_at else { return Ok(all) };
-        span.skip_through(&last);
-        yield_now().await;
     }
+    Ok(all)
 }
 
 impl Footprint {

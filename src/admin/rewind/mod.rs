@@ -21,7 +21,7 @@ use crate::backend::{HistoryRange, Order, Version};
 use crate::error::{Error, Result};
 use crate::host::Time;
 use crate::record::{Address, At, Cause, Job, Selection, VersionInfo, Work};
-use crate::store::restore::{as_new_version, find};
+use crate::store::restore::as_new_version;
 use crate::store::{Pending, Store, read_version};
 
 /// A restore of one key is one commit, so its barrier need not outlast a crash.
@@ -238,10 +238,7 @@ impl Rewind {
     fn asked_for(&self) -> Result<Time> {
         match (&self.records.selection, self.at) {
             (Selection::Key(key), at) => {
-                let address = key.clone();
-                let found =
-                    self.records.start(move |turn| async move { find(&turn, &address, at).await });
-                let time = found.wait().map_err(|error| error.about(key))?.info.time;
+                let time = self.records.version_of(key, at).wait()?.info.time;
                 Ok(if let At::Time(moment) = at { moment } else { time })
             }
             _ if self.partners == Partners::Leave => {

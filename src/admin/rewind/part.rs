@@ -6,7 +6,7 @@ use crate::admin::edit::{Edit, Editor, Mode};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{At, Cause};
 use crate::store::Store;
-use crate::store::restore::{check_cuts_no_trade, find, graft};
+use crate::store::restore::{check_cuts_no_trade, graft};
 use crate::value::{Patch, Path};
 
 /// A restore of the part at one path. It is an [`edit`](crate::admin::edit), so a player who is online stays.
@@ -61,24 +61,18 @@ impl PathRestore {
         }
         let (records, address, at) =
             (Records::key(&self.store, &self.key)?, self.store.address(&self.key)?, self.at);
-        let (later, key) = (self.chosen()?, address.clone());
-        let earlier = records
-            .start(move |turn| async move {
-                find(&turn, &key, at).await.map_err(|error| error.about(key))
-            })
-            .wait()?;
+        let (later, earlier) = (self.chosen()?, records.version_of(&address, at).wait()?);
         let mut patch = Patch::default();
         let mut change = |edit: &mut Edit| {
-            let (key, latest, number) =
-                (address.clone(), edit.info().0.clone(), earlier.info.number);
+            let latest = edit.info().0.clone();
             if !self.is_alone {
+                let (key, latest, number) = (address.clone(), latest.clone(), earlier.info.number);
                 records
                     .start(move |turn| async move {
                         check_cuts_no_trade(&turn, &key, &latest, number).await
                     })
                     .wait()?;
             }
-            let latest = edit.info().0.clone();
             edit.redeliver(&later);
             edit.rewrite([&self.path], |current| {
                 let grafted = graft(current, &latest, &earlier, self.path.as_str())?;

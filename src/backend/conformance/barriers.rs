@@ -6,12 +6,13 @@ use futures_util::future::{join, join_all};
 use pollster::block_on;
 use uuid::Uuid;
 
-use super::driver::{Driver, key, set, write};
+use super::driver::{Driver, key, set};
+use super::purge::lock;
 use crate::backend::{Commit, Fetch, Verdict, Write};
 use crate::error::ErrorKind;
 use crate::record::{
-    Address, Barrier, Barriers, KeySet, LeaseId, Lock, LockChange, LockCondition, LockId, Origin,
-    Pattern, Patterns, Reason, Selection, Work,
+    Address, Barrier, Barriers, KeySet, LockCondition, LockId, Origin, Pattern, Patterns, Reason,
+    Selection, Work,
 };
 
 const ID: Uuid = Uuid::from_u128(1);
@@ -25,11 +26,6 @@ pub(crate) fn raise(keys: KeySet, reason: Reason) -> Write {
 fn close(prefix: Address) -> Write {
     let root = Selection::Prefix(prefix);
     raise(root.clone().into(), Reason::Job { root, work: Work::Removal, job: None })
-}
-
-fn lock(name: &str) -> Write {
-    let lock = Lock { id: LockId(ID), holder: "eu".into(), lease: LeaseId(ID), deadline: None };
-    write(name, LockChange::Set(lock.into()), None)
 }
 
 fn refusal(vault: &Driver, origin: Origin, write: Write) -> Option<ErrorKind> {

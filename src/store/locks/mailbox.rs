@@ -14,11 +14,11 @@ use tokio::sync::oneshot;
 use uuid::Uuid;
 
 use super::{Amendment, Answer, Envelope, heard};
-use crate::backend::{Direction, Mutation, STEP, Scan, Span, Step, Watched, Write};
+use crate::backend::{Direction, Mutation, STEP, Scan, Span, Watched, Write};
 use crate::error::{Error, Result};
 use crate::host::Time;
 use crate::record::{Address, LeaseId, LockId, Part, Pattern, Reserved};
-use crate::store::requests::{Class, Client, Storage, first_of};
+use crate::store::requests::{Class, Client, Storage, Walk, first_of};
 
 /// In case a notification is lost.
 pub(super) const LOOK_EVERY: Duration = Duration::from_secs(1);
@@ -181,24 +181,21 @@ async fn read(storage: &Storage) -> Result<()> {
 
 /// Deletes the letters of leases that have ended, which nobody would read.
 async fn sweep_letters(storage: &Storage) -> Result<()> {
-    let all = Address::store_prefix(Reserved::Mail.address("").store());
-    let mut span = Span::of_prefix(all.as_str(), Direction::Forwards, STEP);
-    loop {
-        let Step { found, stopped_at } =
-            storage.query(|backend| backend.list_entries(&span)).await?;
+    let all = Span::of_prefix(Reserved::Mail.prefix().as_str(), Direction::Forwards, STEP);
+    let mut walk = Walk::through(all);
+    while let Some(found) = walk.next(storage).await? {
         for letters in found.chunk_by(|a, b| a.scope() == b.scope()) {
             if storage.read_entry(&Reserved::Leases.address(letters[0].scope())).await?.is_none() {
                 let deletions = letters.iter().map(|letter| Write::lasting(letter.clone(), None));
                 storage.commit(deletions.collect()).await?;
             }
         }
-        let Some(last) = stopped_at else { return Ok(()) };
-        span.skip_through(&last);
     }
+    Ok(())
 }
 
 /// The letters of any kind about `records`, to any lease.
 pub(crate) fn letters_about(records: Pattern) -> Pattern {
-    let to_anyone = Pattern::exactly(&Address::store_prefix(Reserved::Mail.address("").store()));
+    let to_anyone = Pattern::exactly(&Reserved::Mail.prefix());
     to_anyone.then(Part::Name).then_text("\0").then(Part::Name).then_text("\0").then_all(records)
 }

@@ -5,11 +5,11 @@ use bytes::Bytes;
 use super::entries::within_scope;
 use super::ordered::{decode, encode};
 use super::ranking::{Ranking, ScoreOrder};
-use super::walk;
+
 use crate::backend::Write;
 use crate::error::{ErrorKind, Result};
 use crate::record::{Address, Revision};
-use crate::store::requests::Storage;
+use crate::store::requests::{Storage, Walk};
 
 pub(super) enum Replacement {
     /// With the score that the key was listed with.
@@ -25,11 +25,12 @@ pub(super) async fn replace(
     new: Option<i64>,
 ) -> Result<Replacement> {
     let (ranking, key) = (Ranking::beside(address), within_scope(address));
+    let mut walk = Walk::through(ranking.rows(ScoreOrder::HighestFirst, ..));
     let mut scores = Vec::new();
-    walk::each(storage, ranking.rows(ScoreOrder::HighestFirst, ..), |row| {
-        scores.extend(Ranking::row(&row).ok().filter(|row| row.key == key).map(|row| row.score));
-    })
-    .await?;
+    while let Some(rows) = walk.next(storage).await? {
+        let rows = rows.iter().filter_map(|row| Ranking::row(row).ok());
+        scores.extend(rows.filter(|row| row.key == key).map(|row| row.score));
+    }
 
     let mut writes = vec![Write::lasting(address.clone(), new.map(encode))];
     for &score in &scores {

@@ -5,10 +5,10 @@ use bytes::Bytes;
 use super::entries::{beside, within_scope};
 use super::ordered::{decode, encode};
 use super::ranking::Ranking;
-use crate::backend::{STEP, Scan, Span, Step, Write};
+use crate::backend::{STEP, Scan, Span, Write};
 use crate::error::Result;
 use crate::record::{Address, Reserved};
-use crate::store::requests::Storage;
+use crate::store::requests::{Storage, Walk};
 
 /// Gives each row its score and each score its one row. Nobody else may be using the vault.
 pub(crate) async fn mend_ordered_stores(storage: &Storage) -> Result<()> {
@@ -36,16 +36,13 @@ async fn for_each<'a, Mend: Future<Output = Result<Option<Write>>>>(
     store: Reserved,
     mend: impl Fn(&'a Storage, Address) -> Mend,
 ) -> Result<()> {
-    let mut span = Span::from(&Scan::of(store, STEP));
-    loop {
-        let Step { found, stopped_at } =
-            storage.query(|backend| backend.list_entries(&span)).await?;
+    let mut walk = Walk::through(Span::from(&Scan::of(store, STEP)));
+    while let Some(found) = walk.next(storage).await? {
         for address in found {
             if let Some(write) = mend(storage, address).await? {
                 storage.commit(vec![write]).await?;
             }
         }
-        let Some(last) = stopped_at else { return Ok(()) };
-        span.skip_through(&last);
     }
+    Ok(())
 }

@@ -42,20 +42,3 @@ pub(super) async fn count(storage: &Storage, span: Span) -> Result<u64> {
         yield_now().await;
     }
 }
-
-/// Visits all of `span`, whatever its limit.
-pub(super) async fn each(
-    storage: &Storage,
-    span: Span,
-    mut visit: impl FnMut(Address),
-) -> Result<()> {
-    let mut span = Span { limit: STEP, ..span };
-    loop {
-        let Step { found, stopped_at } =
-            storage.query(|backend| backend.list_entries(&span)).await?;
-        found.into_iter().for_each(&mut visit);
-        let Some(last) = stopped_at else { return Ok(()) };
-        span.skip_through(&last);
-        yield_now().await;
-    }
-}

@@ -11,6 +11,7 @@ mod rate_limit;
 mod retry;
 mod storage;
 mod turn;
+mod walk;
 
 pub(crate) use callbacks::{in_callback, run_callback};
 pub(crate) use dispatcher::{Inbox, Job};
@@ -23,6 +24,7 @@ pub(crate) use retry::Backoff;
 pub use retry::Retry;
 pub(crate) use storage::{Class, Conflicts, FailureListener, Storage};
 pub(crate) use turn::{Ticket, Turn};
+pub(crate) use walk::Walk;
 
 use std::sync::Arc;
 

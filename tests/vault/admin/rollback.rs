@@ -32,6 +32,17 @@ fn interrupt(tool: &Server, rewind: Rewind) {
     tool.heal();
 }
 
+/// A game, and a tool whose rollback of every key from 2 to 1, at the moment returned, was interrupted.
+fn half_rolled_back() -> (Server, Server, Time) {
+    let server = Server::start();
+    set_all(&server, 1);
+    let then = moment(&server);
+    set_all(&server, 2);
+    let tool = server.neighbour();
+    interrupt(&tool, things(&tool, then));
+    (server, tool, then)
+}
+
 #[apply(on_every_backend)]
 fn a_prefix_goes_back_later_keys_go_and_the_undo_brings_all_back() {
     let server = Server::start();
@@ -93,12 +104,7 @@ fn a_partner_outside_the_scope_is_included_or_nothing_is_written() {
 
 #[apply(on_every_backend)]
 fn an_interrupted_rollback_keeps_its_keys_closed_across_a_restart_until_it_is_finished() {
-    let server = Server::start();
-    set_all(&server, 1);
-    let then = moment(&server);
-    set_all(&server, 2);
-    let tool = server.neighbour();
-    interrupt(&tool, things(&tool, then));
+    let (server, tool, then) = half_rolled_back();
     drop(tool);
     let server = server.restart();
     assert!((KEYS + 1..2 * KEYS).contains(&sum(&server)));
@@ -128,12 +134,7 @@ fn an_interrupted_rollback_keeps_its_keys_closed_across_a_restart_until_it_is_fi
 
 #[apply(on_every_backend)]
 fn a_rollback_to_another_moment_replaces_an_interrupted_one() {
-    let server = Server::start();
-    set_all(&server, 1);
-    let then = moment(&server);
-    set_all(&server, 2);
-    let tool = server.neighbour();
-    interrupt(&tool, things(&tool, then));
+    let (server, tool, _) = half_rolled_back();
     let _ = run(things(&tool, moment(&server)));
     assert_eq!(sum(&server), 2 * KEYS);
     server.store.set("new", &5).done();
