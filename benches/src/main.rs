@@ -18,6 +18,7 @@ mod workloads;
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 
+use crate::engines::Field;
 use crate::options::Options;
 
 fn main() -> Result<()> {
@@ -37,11 +38,11 @@ fn main() -> Result<()> {
         names.join(", ")
     );
 
-    for row in workloads::ROWS.iter().filter(|row| options.selects(row.name)) {
-        if let Err(why) = row.field.check() {
-            eprintln!("{} is left out: {why}", row.name);
-            continue;
-        }
+    let is_due = |name, field: Field| {
+        let left_out = |why: &_| eprintln!("{name} is left out: {why}");
+        options.selects(name) && field.check().inspect_err(left_out).is_ok()
+    };
+    for row in workloads::ROWS.iter().filter(|row| is_due(row.name, row.field)) {
         let outcome = row.run(&options).context(row.name)?;
         if options.json {
             report::print_json(&outcome)?;
@@ -49,7 +50,7 @@ fn main() -> Result<()> {
             report::print_table(&outcome)?;
         }
     }
-    for row in scale::ROWS.iter().filter(|row| options.selects(row.name)) {
+    for row in scale::ROWS.iter().filter(|row| is_due(row.name, row.field)) {
         let figures = row.run(&options).context(row.name)?;
         let print = if options.json { report::print_json_figures } else { report::print_figures };
         print(row.name, &figures)?;

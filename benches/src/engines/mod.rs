@@ -23,8 +23,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 use bytes::Bytes;
 
-pub use self::deployments::own;
-use self::deployments::{Embedded, InPostgres, OverSocket};
+pub use self::deployments::{Deployment, Embedded, InPostgres, OverSocket, own};
 use self::peer::Peer;
 use self::playervault::PlayerVault;
 use crate::measure::{Entrant, IN_FLIGHT, Ticket, Timing, Workload, bytes_on_disk, drive};

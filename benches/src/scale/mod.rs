@@ -1,6 +1,7 @@
 //! The rows in which playervault is measured against its own targets, as sizes grow.
 
 mod crowd;
+mod features;
 mod paths;
 mod steady;
 mod stored;
@@ -13,7 +14,7 @@ use fastrand::Rng;
 use playervault::{Draft, Players, Session, Vault};
 
 pub use self::stored::fill_until_killed;
-use crate::engines::{OURS, key};
+use crate::engines::{Embedded, Field, InPostgres, OURS, OverSocket, key};
 use crate::measure::{IN_FLIGHT, drive, in_scratch_folder};
 use crate::options::Options;
 use crate::records::Save;
@@ -22,15 +23,19 @@ const STORE: &str = "PlayerData";
 const DEADLINE: Duration = Duration::from_secs(120);
 
 pub const ROWS: &[Row] = &[
-    Row { name: "paths", measure: paths::measure },
-    Row { name: "tick", measure: crowd::tick },
-    Row { name: "crowd", measure: crowd::durability },
-    Row { name: "steady", measure: steady::measure },
-    Row { name: "stored", measure: stored::measure },
+    Row::new("paths", paths::measure),
+    Row::new("tick", crowd::tick),
+    Row::new("crowd", crowd::durability),
+    Row::new("steady", steady::measure),
+    Row::new("stored", stored::measure),
+    Row::new("features", features::measure::<Embedded>),
+    Row { field: Field::Socket, ..Row::new("features-socket", features::measure::<OverSocket>) },
+    Row { field: Field::Postgres, ..Row::new("features-postgres", features::measure::<InPostgres>) },
 ];
 
 pub struct Row {
     pub name: &'static str,
+    pub field: Field,
     measure: fn(&mut Run) -> Result<()>,
 }
 
@@ -48,6 +53,11 @@ struct Run<'a> {
 }
 
 impl Row {
+    const fn new(name: &'static str, measure: fn(&mut Run) -> Result<()>) -> Self {
+        Self { name, field: Field::Embedded, measure }
+    }
+
+
     pub fn run(&self, options: &Options) -> Result<Vec<Figure>> {
         in_scratch_folder(|folder| {
             let mut run = Run {
