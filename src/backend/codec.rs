@@ -64,7 +64,7 @@ pub(super) mod stored_document {
     type Value = Option<Document>;
 
     pub(crate) fn serialize<S: Serializer>(value: &Value, out: S) -> Result<S::Ok, S::Error> {
-        value.as_ref().map(Document::bytes).serialize(out)
+        value.as_ref().map(Document::to_bytes).serialize(out)
     }
 
     pub(crate) fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Value, D::Error> {

@@ -26,6 +26,7 @@ pub(crate) use commit::{
     Applied, Commit, CommitId, Content, Lifetime, Mutation, NewVersion, Pace, RESEND_WINDOW,
     Verdict, Write,
 };
+pub(crate) use history::is_full_copy_due;
 pub use local::Role;
 pub use location::Location;
 pub(crate) use location::{IfMissing, OpenOptions};
@@ -62,6 +63,11 @@ pub(crate) trait Backend: Upkeep + Send + Sync {
     /// One that has expired is a `NotFound` error, since "there was none" would be untrue.
     fn read_version<'a>(&'a self, address: &'a Address, at: At) -> Reply<'a, Option<Version>>;
 
+    /// A record's newest version, if that is in memory. It never waits, so a game's thread can ask.
+    fn latest_at_hand(&self, _address: &Address) -> Option<Version> {
+        None
+    }
+
     fn history<'a>(
         &'a self,
         address: &'a Address,
@@ -82,7 +88,8 @@ pub(crate) trait Backend: Upkeep + Send + Sync {
     /// The addresses of the plain entries in `span`, in its direction. It reads no values.
     fn list_entries<'a>(&'a self, span: &'a Span) -> Reply<'a, Step<Vec<Address>>>;
 
-    /// How many plain entries there are in `span`, up to its limit.
+    /// How many plain entries there are in `span`, from its low end whatever its direction. Its limit
+    /// bounds the work, and the count can be higher.
     fn count_entries<'a>(&'a self, span: &'a Span) -> Reply<'a, Step<u64>>;
 
     /// Applies all of `commit` durably if all its conditions hold, and else none of it. It fails if a

@@ -4,6 +4,8 @@
 //! always line up again close by. That is tried first. An index of the old bytes is built only
 //! when it fails.
 
+use std::mem;
+
 use super::{Splices, SplicesBuilder};
 
 /// Bytes that must agree for the two sides to count as lined up.
@@ -15,7 +17,11 @@ const NEAR: usize = 24;
 /// How far an added or dropped item is looked past.
 const WINDOW: usize = 384;
 
-/// The splices from `old` to `new`, or `None` if they would take more than `budget` bytes.
+/// Splices up to this size say nothing of how the rest will go.
+const GOOD_START: usize = 128;
+
+/// The splices from `old` to `new`, or `None` if they would take more than `budget` bytes. It also
+/// gives up if a bad start is followed by little that they share.
 pub(crate) fn compare(old: &[u8], new: &[u8], budget: usize) -> Option<Splices> {
     warm_up(old, new);
     let mut out = SplicesBuilder::new();
@@ -23,7 +29,7 @@ pub(crate) fn compare(old: &[u8], new: &[u8], budget: usize) -> Option<Splices> 
     let (mut old_at, mut new_at) = (0, 0);
     // Literal bytes since the last long match. Records repeat their field names, so a run of
     // short matches may be lining up two different items.
-    let mut astray = 0;
+    let (mut astray, mut is_sampled) = (0, false);
     loop {
         let same = common_prefix(&old[old_at..], &new[new_at..]);
         out.seek(old_at);
@@ -37,6 +43,15 @@ pub(crate) fn compare(old: &[u8], new: &[u8], budget: usize) -> Option<Splices> 
         }
         let (old_rest, new_rest) = (&old[old_at..], &new[new_at..]);
         let room = budget.checked_sub(out.encoded.len())?;
+
+        // Field names alone line two unrelated records up again and again, until the budget is spent.
+        let is_going_badly = out.encoded.len() > (new_at / 3).max(budget / 8).max(GOOD_START);
+        if is_going_badly
+            && !mem::replace(&mut is_sampled, true)
+            && !blocks.get_or_insert_with(|| Blocks::of(old)).share_much(old, new_rest)
+        {
+            return None;
+        }
 
         let near = || line_up_near(old_rest, new_rest);
         let shifted = || line_up_shifted(old_rest, new_rest);
@@ -134,6 +149,15 @@ impl Blocks {
             (hash.rotate_left(23) ^ u64::from_le_bytes(*word)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
         };
         (block.as_chunks().0.iter().fold(0, mix) >> 32) as usize & (self.starts.len() - 1)
+    }
+
+    /// Whether at least a quarter of some places, spread over `new`, are also in `old`. One that is
+    /// too short to sample counts as such.
+    fn share_much(&self, old: &[u8], new: &[u8]) -> bool {
+        const SAMPLES: usize = 12;
+        let is_shared = |part: &&[u8]| self.find(old, part, BLOCK).is_some();
+        let spacing = new.len() / SAMPLES;
+        spacing < 2 * BLOCK || new.chunks_exact(spacing).filter(is_shared).count() >= SAMPLES / 4
     }
 
     /// The first place within `limit` bytes of `new` that is also in `old`: its offset in each.

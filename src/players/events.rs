@@ -116,6 +116,9 @@ impl Events {
     }
 
     pub(super) fn take(&self) -> Vec<Event> {
-        mem::take(&mut *self.0.lock()).events
+        let mut waiting = self.0.lock();
+        // The next tick is likely to be like this one.
+        let events = Vec::with_capacity(waiting.events.len());
+        mem::replace(&mut *waiting, Waiting { events, ..Waiting::default() }).events
     }
 }

@@ -177,6 +177,13 @@ impl Store {
             Ok(queued) => queued,
             Err(error) => return Pending::failed(error),
         };
+        if at == At::Latest
+            && let latest @ Some(_) = ticket.latest_at_hand(&address)
+        {
+            return Pending::unfinished(move || {
+                present(latest).map_err(|error| error.about(address))
+            });
+        }
         self.client().executor.spawn_and_leave(async move {
             let turn = ticket.turn().await?;
             let version = Box::pin(read_version(&turn, &address, at)).await;

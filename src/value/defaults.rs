@@ -36,7 +36,7 @@ impl Part {
             Key::Other(_) => None,
             key => Some(Self::new(
                 path.clone().through(key, false),
-                Document::trusted(value.bytes().slice_ref(bytes)),
+                Document::of_blob(value.blob().part(bytes)),
             )),
         };
         let inner = pairs(value.as_msgpack()).into_iter().flatten().filter_map(child).collect();

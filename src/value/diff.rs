@@ -1,7 +1,6 @@
 //! Compares two values by path.
 
-use bytes::Bytes;
-
+use super::blob::Blob;
 use super::document::Document;
 use super::patch::{Change, Patch};
 use super::path::Path;
@@ -44,7 +43,7 @@ struct Changes(Vec<Change>);
 impl Changes {
     fn record(&mut self, path: Path, old: Option<&[u8]>, new: Option<&[u8]>) {
         // Copied, so that a small change does not keep a large value alive.
-        let copy = |bytes| Document::trusted(Bytes::copy_from_slice(bytes));
+        let copy = |bytes| Document::of_blob(Blob::copy_of(bytes));
         self.0.push(Change { path, old: old.map(copy), new: new.map(copy) });
     }
 

@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_path_to_error::Segment;
 
+use super::blob::Blob;
 use super::check::{Flaw, check};
 use super::excerpt::excerpt;
 use super::limits::Limits;
@@ -33,7 +34,7 @@ use crate::error::{Error, ErrorKind, Result, catch_panic};
 /// ```
 #[derive(Clone)]
 pub struct Document {
-    bytes: Bytes,
+    bytes: Blob,
     /// Known from the check, so that applying a vault's limits needs no second scan.
     depth: Option<u16>,
 }
@@ -50,7 +51,7 @@ impl Document {
 
     /// Takes MessagePack that is already encoded, and checks it as [`encode`](Self::encode) does.
     pub fn from_msgpack(bytes: impl Into<Bytes>) -> Result<Self> {
-        Self::checked("", bytes.into(), &Limits::MAX)
+        Self::checked("", bytes.into().into(), &Limits::MAX)
     }
 
     /// Reads JSON, with `{"$bytes": base64}` for bytes and `{"$map": [[key, value], …]}` for
@@ -147,6 +148,10 @@ impl Document {
 
     /// Wraps bytes that were checked before: read from storage, or cut from a document.
     pub(crate) fn trusted(bytes: Bytes) -> Self {
+        Self::of_blob(bytes.into())
+    }
+
+    pub(super) fn of_blob(bytes: Blob) -> Self {
         Self { bytes, depth: None }
     }
 
@@ -167,7 +172,12 @@ impl Document {
         super::token::peek(&self.bytes).is_some_and(|token| token.children() > 0)
     }
 
-    pub(crate) fn bytes(&self) -> &Bytes {
+    #[cfg(feature = "server")]
+    pub(crate) fn to_bytes(&self) -> Bytes {
+        self.bytes.to_bytes()
+    }
+
+    pub(super) fn blob(&self) -> &Blob {
         &self.bytes
     }
 
@@ -223,7 +233,7 @@ impl Document {
         })
     }
 
-    fn checked(path: &str, bytes: Bytes, limits: &Limits) -> Result<Self> {
+    fn checked(path: &str, bytes: Blob, limits: &Limits) -> Result<Self> {
         limits.check_size(bytes.len()).map_err(|error| at_path(error, path))?;
         match check(&bytes, limits) {
             Ok(depth) => Ok(Self { bytes, depth: u16::try_from(depth).ok() }),

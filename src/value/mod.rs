@@ -1,5 +1,6 @@
 //! Values: documents, paths into them, patches between them, and their limits.
 
+mod blob;
 mod check;
 mod diff;
 mod document;

@@ -34,8 +34,16 @@ impl Path {
 
     /// Goes into a struct field or a string key. Any text is safe here.
     pub fn key(self, key: &str) -> Self {
-        let marker = if key.is_empty() || integer(key).is_some() { "~s" } else { "" };
-        self.then(format_args!("{marker}{}", key.replace('~', "~0").replace('/', "~1")))
+        let mut path = self.separated(key.len());
+        if key.is_empty() || integer(key).is_some() {
+            path.push_str("~s");
+        }
+        if key.bytes().any(|byte| matches!(byte, b'~' | b'/')) {
+            path.push_str(&key.replace('~', "~0").replace('/', "~1"));
+        } else {
+            path.push_str(key);
+        }
+        Self(path)
     }
 
     /// Goes into an array element.
@@ -53,11 +61,22 @@ impl Path {
         &self.0
     }
 
-    fn then(mut self, segment: impl fmt::Display) -> Self {
+    fn then(self, segment: impl fmt::Display) -> Self {
         use fmt::Write;
-        let separator = if self.0.is_empty() { "" } else { "/" };
-        let _ = write!(self.0, "{separator}{segment}");
-        self
+        let mut path = self.separated(0);
+        let _ = write!(path, "{segment}");
+        Self(path)
+    }
+
+    /// The text, ready for a further segment of `len` bytes.
+    fn separated(mut self, len: usize) -> String {
+        const USUAL_LEN: usize = 32;
+        if self.0.is_empty() {
+            self.0.reserve(len.max(USUAL_LEN));
+        } else {
+            self.0.push('/');
+        }
+        self.0
     }
 
     /// Goes into `key`, leaving out the marker on digits if `plain`. Stays put on a key that
@@ -157,7 +176,7 @@ impl<'a> Segment<'a> {
         if let Some(number) = integer(text) {
             return Ok(Segment::Digits(text, number));
         }
-        if !text.contains('~') {
+        if text.bytes().all(|byte| byte != b'~') {
             return Ok(Segment::Text(text.into()));
         }
         if let Some(number) = text.strip_prefix("~i").and_then(integer) {
@@ -178,6 +197,10 @@ pub(super) struct Segments<'a>(Option<&'a str>);
 impl<'a> Segments<'a> {
     pub(super) fn of(path: &'a str) -> Self {
         Self(Some(path.strip_prefix('/').unwrap_or(path)).filter(|path| !path.is_empty()))
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0.map_or(0, |rest| 1 + rest.bytes().filter(|byte| *byte == b'/').count())
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -107,6 +107,7 @@ pub(super) fn take_value<'a>(input: &mut &'a [u8]) -> Option<&'a [u8]> {
 }
 
 /// The first token of a value.
+#[inline(always)]
 pub(super) fn peek(mut value: &[u8]) -> Option<Token<'_>> {
     take_token(&mut value)
 }

@@ -30,7 +30,10 @@ pub const ROWS: &[Row] = &[
     Row::new("stored", stored::measure),
     Row::new("features", features::measure::<Embedded>),
     Row { field: Field::Socket, ..Row::new("features-socket", features::measure::<OverSocket>) },
-    Row { field: Field::Postgres, ..Row::new("features-postgres", features::measure::<InPostgres>) },
+    Row {
+        field: Field::Postgres,
+        ..Row::new("features-postgres", features::measure::<InPostgres>)
+    },
 ];
 
 pub struct Row {
@@ -56,7 +59,6 @@ impl Row {
     const fn new(name: &'static str, measure: fn(&mut Run) -> Result<()>) -> Self {
         Self { name, field: Field::Embedded, measure }
     }
-
 
     pub fn run(&self, options: &Options) -> Result<Vec<Figure>> {
         in_scratch_folder(|folder| {

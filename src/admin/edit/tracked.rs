@@ -50,7 +50,7 @@ impl Edit {
     /// As [`Transaction::set`](crate::Transaction::set).
     pub fn set<T: Serialize>(&mut self, path: impl PathTo<T>, value: T) -> Result<()> {
         let value = Document::encode_at(path.as_ref(), &value, self.tree.limits())?;
-        self.take(path.as_ref(), Step::Set(value.bytes().clone()))
+        self.take(path.as_ref(), Step::Set(value.to_bytes()))
     }
 
     /// Removes a map entry or an array element, if it is there. That reads the array.
@@ -74,7 +74,7 @@ impl Edit {
         let new = change(&old)?;
         old.diff_within_reason(&new).into_iter().try_for_each(|Change { path, old, new }| {
             self.note_read(outside_arrays(path.as_str()));
-            let step = match new.map(|new| new.bytes().clone()) {
+            let step = match new.map(|new| new.to_bytes()) {
                 Some(new) if old.is_some() => Step::Set(new),
                 Some(new) => Step::Add(new),
                 None => Step::Remove,
@@ -99,9 +99,7 @@ impl Edit {
         if !self.amendment.read.contains_key(path) {
             match self.original.get(path) {
                 Ok(value) => drop(
-                    self.amendment
-                        .read
-                        .insert(path.into(), value.map(|value| value.bytes().clone())),
+                    self.amendment.read.insert(path.into(), value.map(|value| value.to_bytes())),
                 ),
                 Err(_) => self.note_read(path.rsplit_once('/').map_or("", |(parent, _)| parent)),
             }

@@ -247,7 +247,7 @@ impl Import {
                 .and_then(|file| read_value(file, &self.limits))
                 .map_err(|error| error.about(&place))?;
             let head = Head { place, store: None, scope: None, key, goods: Default::default() };
-            self.push(&head, &Body { value: value.bytes().clone(), ..Body::default() })?;
+            self.push(&head, &Body { value: value.to_bytes(), ..Body::default() })?;
             progress();
         }
         if self.records() == 0 {

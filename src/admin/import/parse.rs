@@ -42,7 +42,7 @@ impl Fields<'_> {
         let encode = |field: &str, json: &str, limits: &Limits| match Document::from_json_within(
             json, limits,
         ) {
-            Ok(document) => Ok(document.bytes().clone()),
+            Ok(document) => Ok(document.to_bytes()),
             Err(error) => Err(error.about(format_args!("{place}: within {field:?}"))),
         };
         // An export leaves out what has its default. Unsaved data, which names its store, leaves

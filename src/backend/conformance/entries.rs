@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -53,9 +54,32 @@ pub(crate) fn a_span_is_listed_and_counted_from_either_end(vault: &Driver) {
                 steps(span.clone(), |span| block_on(vault.backend.list_entries(span)).unwrap());
             assert!(lists.iter().all(|list| list.len() <= limit));
             assert_eq!(lists.iter().flatten().map(Address::key).collect::<String>(), expected);
+            let span = Span { direction: Direction::Forwards, ..span };
             let counts = steps(span, |span| block_on(vault.backend.count_entries(span)).unwrap());
-            assert!(counts.iter().all(|count| *count <= limit as u64));
+            assert!(counts.len() >= expected.len().div_ceil(limit), "a step looked too far");
             assert_eq!(counts.iter().sum::<u64>(), expected.len() as u64);
+        }
+    }
+}
+
+pub(crate) fn counts_stay_exact_while_entries_come_and_go(vault: &Driver) {
+    let (mut rng, mut model) = (fastrand::Rng::with_seed(1), BTreeSet::new());
+    let name = |number: u32| Reserved::Rankings.address(&format!("{number:04}"));
+    for _ in 0..40 {
+        // In one place, so that ranges which were counted before fill up or empty.
+        let (start, adds) = (rng.u32(..2000), rng.u8(..3) > 0);
+        let changed: BTreeSet<_> = (0..rng.u32(1..500)).map(|_| start + rng.u32(..400)).collect();
+        let write = |number: &u32| Write::lasting(name(*number), adds.then(|| "x".into()));
+        vault.commit(Vec::from_iter(changed.iter().map(write)));
+        model = if adds { &model | &changed } else { &model - &changed };
+        for _ in 0..4 {
+            let (from, until) = (rng.u32(..1200) * rng.u32(..2), rng.u32(1200..2500));
+            let mut span =
+                Span::of_prefix(Reserved::Rankings.prefix().as_str(), Direction::Forwards, 300);
+            span.start_at(name(from).as_str().into());
+            span.end_before(name(until).as_str().into());
+            let counts = steps(span, |span| block_on(vault.backend.count_entries(span)).unwrap());
+            assert_eq!(counts.iter().sum::<u64>(), model.range(from..until).count() as u64);
         }
     }
 }

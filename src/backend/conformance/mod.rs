@@ -28,6 +28,7 @@ macro_rules! conformance_suite {
             commits::a_watch_ends_when_its_lock_is_released,
             commits::a_watch_ends_when_a_letter_comes_for_its_lease,
             entries::a_span_is_listed_and_counted_from_either_end,
+            entries::counts_stay_exact_while_entries_come_and_go,
             entries::a_timed_entry_ends_and_compaction_drops_it,
             entries::a_copy_keeps_the_end_of_a_timed_entry,
             purge::a_purge_takes_all_of_the_selected_keys_and_nothing_else,

@@ -26,6 +26,10 @@ impl Doubt {
         self.any.store(true, Ordering::Release);
     }
 
+    pub(super) fn is_any(&self) -> bool {
+        self.any.load(Ordering::Acquire)
+    }
+
     pub(super) fn clear(&self) {
         if self.any.swap(false, Ordering::AcqRel) {
             self.keys.lock().clear();
@@ -36,7 +40,7 @@ impl Doubt {
 impl Engine {
     /// Fails if a key that `is_read` is in doubt, and the doubt cannot be ended now.
     pub(super) fn rule_out_doubt(&self, is_read: impl Fn(&Address) -> bool) -> Result<()> {
-        if !self.doubt.any.load(Ordering::Acquire) || !self.doubt.keys.lock().iter().any(is_read) {
+        if !self.doubt.is_any() || !self.doubt.keys.lock().iter().any(is_read) {
             return Ok(());
         }
         let in_doubt = |why: &dyn std::fmt::Display| {

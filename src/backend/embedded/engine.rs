@@ -143,13 +143,18 @@ impl Engine {
     }
 
     pub(super) fn count_entries(&self, span: &Span) -> Result<Step<u64>> {
-        let Step { found, stopped_at } = self.live_entries(span)?;
-        Ok(Step { found: found.len() as u64, stopped_at })
+        self.rule_out_doubt_in(span)?;
+        let reader = self.versions.reader();
+        self.index.count(span, |address, entry| self.is_live(&reader, address, entry))
+    }
+
+    fn rule_out_doubt_in(&self, span: &Span) -> Result<()> {
+        self.rule_out_doubt(|key| RangeBounds::<str>::contains(&span.bounds(), key.as_str()))
     }
 
     /// Those among the first `span.limit` keys of the index.
     fn live_entries(&self, span: &Span) -> Result<Step<Vec<Address>>> {
-        self.rule_out_doubt(|key| RangeBounds::<str>::contains(&span.bounds(), key.as_str()))?;
+        self.rule_out_doubt_in(span)?;
 
         let reader = self.versions.reader();
         let Step { found, stopped_at } = self.index.step(span, |address, head| {
@@ -188,8 +193,20 @@ impl Engine {
         Ok(RecordState { revision, lock, latest: latest.transpose()? })
     }
 
+    pub(super) fn latest_at_hand(&self, address: &Address) -> Option<Version> {
+        let Head::Record(RecordHead { pins, latest, .. }) = self.index.at_hand(address)? else {
+            return None;
+        };
+        let Latest { info, top, .. } = *latest.filter(|_| !self.doubt.is_any())?;
+        let value = self.versions.cache.get(address, top.location)?;
+        Some(Version { info: pins.mark(info), value: Some(value) })
+    }
+
     pub(super) fn read_version(&self, address: &Address, at: At) -> Result<Option<Version>> {
         self.with_versions(address, |reader, latest, pins| {
+            if at == At::Latest && self.versions.cache.get(address, latest.top.location).is_some() {
+                self.index.keep_at_hand(address);
+            }
             let version = reader.at(address, latest, at)?;
             Ok(version.map(|Version { info, value }| Version { info: pins.mark(info), value }))
         })

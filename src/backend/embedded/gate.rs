@@ -110,6 +110,10 @@ impl Gate {
         self.state.lock().claimed.contains(key)
     }
 
+    pub(super) fn has_waiting(&self) -> bool {
+        !self.state.lock().waiting.is_empty()
+    }
+
     /// Blocks until commits are waiting. `None` once the gate is closed and none are left.
     pub(super) fn next_group(&self) -> Option<Vec<Submitted>> {
         let mut state = self.state.lock();

@@ -27,6 +27,7 @@ mod stepped;
 mod totals;
 mod upkeep;
 mod versions;
+mod vigil;
 mod writer;
 
 #[cfg(test)]
@@ -129,6 +130,10 @@ impl Backend for Embedded {
 
     fn read_version<'a>(&'a self, address: &'a Address, at: At) -> Reply<'a, Option<Version>> {
         Box::pin(ready(self.engine.read_version(address, at)))
+    }
+
+    fn latest_at_hand(&self, address: &Address) -> Option<Version> {
+        self.engine.latest_at_hand(address)
     }
 
     fn history<'a>(

@@ -9,6 +9,7 @@ use super::Engine;
 use super::gate::Submitted;
 use super::log::{Appender, Location, Position, Purpose, RecordBytes};
 use super::publish::Written;
+use super::vigil::Vigil;
 use crate::error::{ErrorKind, Result};
 
 impl Engine {
@@ -68,6 +69,7 @@ impl Engine {
     /// The writer's thread, until the gate closes.
     pub(super) fn keep_writing(self: &Arc<Self>) {
         let mut checkpoint: Option<JoinHandle<()>> = None;
+        let mut vigil = Vigil::default();
         loop {
             if checkpoint.as_ref().is_none_or(JoinHandle::is_finished) && self.checkpoint_is_due() {
                 let engine = self.clone();
@@ -75,7 +77,8 @@ impl Engine {
                 // If no thread can be had, the next group tries again.
                 checkpoint = thread.spawn(move || engine.index.checkpoint()).ok();
             }
-            let Some(group) = self.gate.next_group() else { break };
+            let next = vigil.wait(|| self.gate.has_waiting(), || self.gate.next_group());
+            let Some(group) = next else { break };
             self.write(group);
         }
         let _ = checkpoint.map(JoinHandle::join);

@@ -48,15 +48,26 @@ impl Chain {
         }
     }
 
-    /// Whether one more delta may follow version `number`. A read costs one access for each, so
-    /// large values, which are slow to decode and costly to copy anyway, get longer chains.
+    /// Whether one more delta may follow version `number`.
     fn has_room(self, address: &Address, number: u64, len: usize) -> bool {
-        let longest = (len as u64 / 768).next_power_of_two().clamp(32, 256);
-        // Each key has its own phase, or players who joined together would all be copied together.
-        let phase = u64::from(crc32fast::hash(address.as_str().as_bytes()));
-        let is_due = (number + phase).is_multiple_of(longest);
-        len >= TINY && !is_due && u64::from(self.deltas) < longest && self.bytes < 4 * len as u64
+        len >= TINY
+            && !is_full_copy_due(address, number, len)
+            && u64::from(self.deltas) < longest_chain(len)
+            && self.bytes < 4 * len as u64
     }
+}
+
+/// A read costs one access for each delta, so large values, which are slow to decode and costly to
+/// copy anyway, get longer chains.
+fn longest_chain(len: usize) -> u64 {
+    (len as u64 / 768).next_power_of_two().clamp(32, 256)
+}
+
+/// Whether a value of `len` bytes that follows version `number` is stored whole, however little has changed.
+pub(crate) fn is_full_copy_due(address: &Address, number: u64, len: usize) -> bool {
+    // Each key has its own phase, or players who joined together would all be copied together.
+    let phase = u64::from(crc32fast::hash(address.as_str().as_bytes()));
+    number.wrapping_add(phase).is_multiple_of(longest_chain(len))
 }
 
 /// The version that `write` makes at `time`.
@@ -122,14 +133,14 @@ pub(crate) fn delta_if_it_pays(old: &[u8], new: &[u8]) -> Option<Splices> {
 impl Encoded {
     /// `value` as a delta against `old` if that pays, and else whole.
     pub(crate) fn of(value: Document, old: Option<Document>) -> Self {
-        let bytes = value.bytes();
+        let bytes = value.as_msgpack();
         if let Some(splices) = old.and_then(|old| delta_if_it_pays(old.as_msgpack(), bytes)) {
             return Self { form: Form::Delta, body: splices.encoded, value: Some(value) };
         }
         let compressed = (bytes.len() >= TINY).then(|| lz4_flex::block::compress(bytes));
         let (form, body) = match compressed.filter(|compressed| compressed.len() < bytes.len()) {
             Some(compressed) => (Form::Lz4, compressed.into()),
-            None => (Form::Plain, bytes.clone()),
+            None => (Form::Plain, value.to_bytes()),
         };
         Self { form, body, value: Some(value) }
     }

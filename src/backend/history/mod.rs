@@ -8,7 +8,9 @@ mod encode;
 mod gaps;
 
 pub(crate) use body::{Body, Form, Rebuilder, decompress};
-pub(crate) use encode::{Chain, Current, Encoded, TINY, delta_if_it_pays, next_version};
+pub(crate) use encode::{
+    Chain, Current, Encoded, TINY, delta_if_it_pays, is_full_copy_due, next_version,
+};
 pub(crate) use gaps::Expired;
 use serde::{Deserialize, Serialize};
 

@@ -180,6 +180,10 @@ impl Backend for Local {
         self.call(request, move |engine| engine.read_version(address, at))
     }
 
+    fn latest_at_hand(&self, address: &Address) -> Option<Version> {
+        self.engine()?.latest_at_hand(address)
+    }
+
     fn history<'a>(
         &'a self,
         address: &'a Address,

@@ -46,15 +46,11 @@ macro_rules! addresses {
 }
 
 /// With the last address, if the limit was reached.
-macro_rules! count {
-    ($order:literal) => {
-        concat!(
-            "select cardinality(found)::bigint, found[$3::bigint] from (select array(",
-            addresses!($order),
-            ") as found offset 0) as step"
-        )
-    };
-}
+const COUNT: &str = concat!(
+    "select cardinality(found)::bigint, found[$3::bigint] from (select array(",
+    addresses!("asc"),
+    ") as found offset 0) as step"
+);
 
 const STORES: &str = "
     select (store, 0, sum(keys), sum(deleted_keys), sum(bytes), min(created), max(updated))::store_usage
@@ -159,11 +155,7 @@ impl Database {
     }
 
     pub(super) async fn count_entries(&self, span: &Span) -> Result<Step<u64>> {
-        let sql = match span.direction {
-            Direction::Forwards => count!("asc"),
-            Direction::Backwards => count!("desc"),
-        };
-        let (count, last): (i64, Option<Vec<u8>>) = only(self.read_span(sql, span).await?)?;
+        let (count, last): (i64, Option<Vec<u8>>) = only(self.read_span(COUNT, span).await?)?;
         let stopped_at = last.map(|last| address_of(&last).as_str().to_owned());
         Ok(Step { found: count.unsigned_abs(), stopped_at })
     }

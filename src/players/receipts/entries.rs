@@ -95,7 +95,7 @@ impl Stored {
             product: receipt.product.clone(),
             quantity: receipt.quantity,
             source: receipt.source.clone(),
-            payload: receipt.payload.as_ref().map(|payload| payload.bytes().clone()),
+            payload: receipt.payload.as_ref().map(|payload| payload.to_bytes()),
             is_erased: false,
             recorded: None,
         }

@@ -166,7 +166,7 @@ impl Feed {
             locked: session.feeds.locked.lock().filter(|_| health.load_error.is_none()),
             started: self.started,
         };
-        let body = Body::Snapshot(place, hidden.public_part(&value).bytes().clone());
+        let body = Body::Snapshot(place, hidden.public_part(&value).to_bytes());
         Some((health, hidden, body))
     }
 }
@@ -218,7 +218,7 @@ fn merged(changes: Vec<Change>) -> Vec<Step> {
             // Before this, the same paths may have led to other elements.
             overwritten.clear();
         }
-        let new = new.as_ref().map(|new| new.bytes().clone());
+        let new = new.as_ref().map(|new| new.to_bytes());
         steps.push(Step { path: path.into(), new, is_added: old.is_none() });
     }
     steps.reverse();

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::state::{Data, Load, SessionState};
-use crate::backend::{Applied, Content, Fetch, NewVersion, Pace};
+use crate::backend::{Applied, Content, Fetch, NewVersion, Pace, is_full_copy_due};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Time;
 use crate::players::EventKind;
@@ -195,7 +195,9 @@ impl SessionState {
             let snapshot = |data: &mut Data| {
                 // Until a snapshot is known to be saved, the next cannot rest on it.
                 let can_splice = || self.can_splice.swap(false, Ordering::AcqRel);
-                self.has_unsaved_changes().then(|| self.snapshot(data, cause, can_splice()))
+                let wants_splices = !self.is_better_sent_whole(data);
+                self.has_unsaved_changes()
+                    .then(|| self.snapshot(data, cause, can_splice() && wants_splices))
             };
             let unless_trading = |data: &mut Data| (data.open_trades == 0).then(|| snapshot(data));
             let taken = self.between_transactions(|| self.with_data(unless_trading)).await;
@@ -223,6 +225,14 @@ impl SessionState {
                 Err(error) => return Err(error),
             }
         }
+    }
+
+    /// The backend would have to read every delta since its last full copy to make the next one.
+    fn is_better_sent_whole(&self, data: &Data) -> bool {
+        /// Copying more would keep the game from its player for too long.
+        const LARGEST: usize = 256 << 10;
+        let (size, saved) = (data.tree.size(), self.saved_version.load(Ordering::Acquire));
+        size <= LARGEST && is_full_copy_due(&self.address, saved, size)
     }
 
     pub(super) async fn stored_revision(

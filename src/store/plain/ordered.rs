@@ -106,7 +106,8 @@ impl OrderedStore {
 
     /// The key's place in the whole [`list`](Self::list), from 1, or `None` if it has no score.
     ///
-    /// It counts the rows before the key, so its cost grows with the rank. Other keys' requests run
+    /// It counts the rows before the key. A directory remembers those counts, so that only the first
+    /// call after opening costs as much as the rank. In PostgreSQL every call does. Other keys' requests run
     /// meanwhile, and a score that they change can be missed, or be counted twice.
     pub fn rank(&self, key: &str, order: ScoreOrder) -> Pending<Option<u64>> {
         let (ranking, name) = (Ranking::of(&self.0), key.to_owned());

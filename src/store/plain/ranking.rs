@@ -93,7 +93,7 @@ impl Ranking {
         span
     }
 
-    /// The rows that come before one in `order`. They are taken forwards, which is faster.
+    /// The rows that come before one in `order`.
     pub(super) fn rows_before(&self, order: ScoreOrder, row: &Address) -> Span {
         let mut span = self.rows(ScoreOrder::HighestFirst, ..);
         match order {

@@ -121,7 +121,7 @@ fn put<T: Serialize + ?Sized>(
     if time_to_live.is_zero() {
         return Err(Error::invalid("the time to live is zero"));
     }
-    let value = Document::encode_at("", value, limits)?.bytes().clone();
+    let value = Document::encode_at("", value, limits)?.to_bytes();
     Ok(Mutation::PutEntry { value, lifetime: Lifetime::Timed(time_to_live) })
 }
 

@@ -2,7 +2,7 @@
 
 use tokio::task::yield_now;
 
-use crate::backend::{STEP, Span, Step};
+use crate::backend::{Direction, STEP, Span, Step};
 use crate::error::Result;
 use crate::record::Address;
 use crate::store::requests::Storage;
@@ -32,7 +32,7 @@ pub(super) async fn page(
 
 /// Counts all of `span`, whatever its limit.
 pub(super) async fn count(storage: &Storage, span: Span) -> Result<u64> {
-    let (mut span, mut count) = (Span { limit: STEP, ..span }, 0);
+    let (mut span, mut count) = (Span { limit: STEP, direction: Direction::Forwards, ..span }, 0);
     loop {
         let Step { found, stopped_at } =
             storage.query(|backend| backend.count_entries(&span)).await?;

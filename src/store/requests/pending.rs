@@ -68,6 +68,13 @@ impl<T, E: From<Error>> Pending<T, E> {
         pending
     }
 
+    /// Whoever takes the result runs `finish` for it.
+    pub(crate) fn unfinished(finish: impl FnOnce() -> Result<T, E> + Send + 'static) -> Self {
+        let (promise, pending) = Self::promised();
+        promise.fill(Outcome::Unfinished(Box::new(finish)));
+        pending
+    }
+
     pub(crate) fn failed(error: Error) -> Self {
         Self::ready(Err(error.into()))
     }

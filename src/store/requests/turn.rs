@@ -6,6 +6,7 @@ use std::sync::Arc;
 use tokio::sync::oneshot;
 
 use super::{Class, Client, Keys, Storage};
+use crate::backend::Version;
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::Address;
 use crate::store::updates::{Rider, Update};
@@ -42,6 +43,13 @@ impl Ticket {
         }
         let (id, started) = client.queues.join(&keys, class, rider)?;
         Ok(Self { turn: Turn { storage: Storage::new(client.clone(), class), id, keys }, started })
+    }
+
+    /// The key's newest version, if nothing is ahead of this request and it is in memory. Waking the
+    /// vault's thread for it would cost more than the read.
+    pub(crate) fn latest_at_hand(&self, key: &Address) -> Option<Version> {
+        let Client { backend, rate_limit, .. } = &*self.turn.client;
+        (self.started.is_none() && rate_limit.is_none()).then(|| backend.latest_at_hand(key))?
     }
 
     pub(crate) async fn turn(self) -> Result<Turn> {

@@ -9,6 +9,7 @@ mod splices;
 
 use node::{Container, Node, Place};
 
+use super::blob::Blob;
 use super::document::Document;
 use super::limits::Limits;
 use super::patch::{Change, Patch};
@@ -39,7 +40,7 @@ struct Entry {
 enum Edit {
     Replace(usize, Node),
     /// The key is encoded, and empty in an array.
-    Insert(usize, bytes::Bytes, Node),
+    Insert(usize, Blob, Node),
     Remove(usize),
 }
 
@@ -53,7 +54,7 @@ enum Intent<'a> {
 
 impl Tree {
     pub(crate) fn new(document: &Document, limits: Limits) -> Self {
-        let holder = Container::around(Node::Raw(document.bytes().clone()));
+        let holder = Container::around(Node::Raw(document.blob().clone()));
         Self { holder, limits, journal: Vec::new(), routes: Vec::new(), spells_out: false }
     }
 
@@ -162,6 +163,7 @@ impl Tree {
     }
 
     fn change(&mut self, path: &str, intent: Intent<'_>) -> Result<()> {
+        self.check_length(path).map_err(|error| at_path(error, path))?;
         let route_start = self.routes.len();
         match self.plan(path, intent) {
             Ok(Some((edit, change))) => {
@@ -173,16 +175,17 @@ impl Tree {
             }
             nothing_to_do => {
                 self.routes.truncate(route_start);
-                nothing_to_do.map(drop).map_err(|error| at_path(error, path))
+                // A malformed path is the error, however early the plan has stopped.
+                let parsed = Segments::of(path).try_for_each(|segment| segment.map(drop));
+                parsed.and(nothing_to_do).map(drop).map_err(|error| at_path(error, path))
             }
         }
     }
 
     /// Works out the edit that `intent` asks for, and appends its route. Changes nothing else.
     fn plan(&mut self, path: &str, intent: Intent<'_>) -> Result<Option<(Edit, Change)>> {
-        self.check_length(path)?;
         let mut segments = Segments::of(path);
-        let levels = segments.clone().try_fold(0, |levels, segment| segment.map(|_| levels + 1))?;
+        let levels = segments.len();
         let value = match intent {
             Intent::Set(value) | Intent::Add(value) => Some(value),
             Intent::Remove if levels == 0 => {
@@ -228,7 +231,7 @@ impl Tree {
             Some(value) if value.as_msgpack() == old.as_msgpack() => return Ok(None),
             Some(value) => {
                 grow(value.as_msgpack().len(), old.as_msgpack().len())?;
-                Edit::Replace(index, Node::Raw(value.bytes().clone()))
+                Edit::Replace(index, Node::Raw(value.blob().clone()))
             }
             None => Edit::Remove(index),
         };
@@ -239,7 +242,7 @@ impl Tree {
 /// `value` inside one new map for each of `segments`.
 fn nested(segments: Segments<'_>, value: &Document) -> Result<Node> {
     if segments.is_empty() {
-        return Ok(Node::Raw(value.bytes().clone()));
+        return Ok(Node::Raw(value.blob().clone()));
     }
     let mut out = Vec::new();
     for segment in segments {
@@ -255,6 +258,11 @@ fn nested(segments: Segments<'_>, value: &Document) -> Result<Node> {
 impl Tree {
     pub(crate) fn limits(&self) -> &Limits {
         &self.limits
+    }
+
+    /// Of the encoded value.
+    pub(crate) fn size(&self) -> usize {
+        self.holder.child(0).len()
     }
 
     pub(crate) fn contains(&mut self, path: &str) -> Result<bool> {

@@ -3,37 +3,37 @@
 use std::hash::BuildHasher;
 use std::mem;
 
-use bytes::Bytes;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::Edit;
 use crate::error::{Error, Result};
+use crate::value::blob::Blob;
 use crate::value::document::Document;
 use crate::value::path::Segment;
 use crate::value::token::{Key, Shape, Token, take_token, take_value};
 
 /// Maps up to this size are searched in order, which is faster than hashing.
-const SMALL_MAP: usize = 8;
+const SMALL_MAP: usize = 12;
 
 /// How many children share an entry of `Container::unchanged_runs`.
 pub(super) const RUN: usize = 32;
 
 pub(super) enum Node {
-    Raw(Bytes),
+    Raw(Blob),
     Open(Box<Container>),
 }
 
 pub(super) struct Container {
     shape: Shape,
-    pub(super) header: Vec<u8>,
+    pub(super) header: Blob,
     /// Encoded size of all keys and children.
     body_len: usize,
     /// Encoded keys; empty for an array.
-    pub(super) keys: Vec<Bytes>,
+    pub(super) keys: Vec<Blob>,
     pub(super) children: Vec<Node>,
     /// Built on the first search of a large map.
-    lookup: Option<(RandomState, HashTable<u32>)>,
+    lookup: Option<Box<(RandomState, HashTable<u32>)>>,
     /// One for each child. Apart from them, so that a save scans little memory.
     pub(super) marks: Vec<Mark>,
     /// The saved size of each run of children that is known to be unchanged, for a save to step over.
@@ -71,7 +71,7 @@ impl Mark {
 /// Where a new child goes.
 pub(super) struct Place {
     pub(super) index: usize,
-    pub(super) key: Bytes,
+    pub(super) key: Blob,
 }
 
 impl Node {
@@ -97,16 +97,19 @@ impl Node {
 
     pub(super) fn document(&self) -> Document {
         match self {
-            Node::Raw(bytes) => Document::trusted(bytes.clone()),
+            Node::Raw(bytes) => Document::of_blob(bytes.clone()),
             Node::Open(_) => self.copy(),
         }
     }
 
     /// A document that does not keep the loaded bytes alive.
     pub(super) fn copy(&self) -> Document {
+        if let Node::Raw(bytes) = self {
+            return Document::of_blob(Blob::copy_of(bytes));
+        }
         let mut out = Vec::with_capacity(self.len());
         self.write(&mut out);
-        Document::trusted(out.into())
+        Document::of_blob(out.into())
     }
 
     /// Splits a raw container into its children. `None` for a scalar.
@@ -125,7 +128,7 @@ impl Container {
     fn empty(shape: Shape, header: &[u8], capacity: usize) -> Self {
         Self {
             shape,
-            header: header.to_vec(),
+            header: Blob::copy_of(header),
             body_len: 0,
             keys: Vec::with_capacity(if shape == Shape::Map { capacity } else { 0 }),
             children: Vec::with_capacity(capacity),
@@ -144,7 +147,7 @@ impl Container {
         holder
     }
 
-    fn split(bytes: &Bytes) -> Option<Self> {
+    fn split(bytes: &Blob) -> Option<Self> {
         let mut rest = &bytes[..];
         let (shape, count) = match take_token(&mut rest)? {
             Token::Array(count) => (Shape::Array, count),
@@ -155,9 +158,9 @@ impl Container {
             Self::empty(shape, &bytes[..bytes.len() - rest.len()], count.min(rest.len()));
         for index in 0..count {
             if shape == Shape::Map {
-                container.keys.push(bytes.slice_ref(take_value(&mut rest)?));
+                container.keys.push(bytes.part(take_value(&mut rest)?));
             }
-            let child = Node::Raw(bytes.slice_ref(take_value(&mut rest)?));
+            let child = Node::Raw(bytes.part(take_value(&mut rest)?));
             container.append_saved(child, container.key(index).len());
         }
         Some(container)
@@ -208,9 +211,8 @@ impl Container {
         if keys.len() <= SMALL_MAP {
             return keys.iter().position(|key| Key::of(key) == wanted);
         }
-        let (hasher, table) = self
-            .lookup
-            .get_or_insert_with(|| (RandomState::default(), HashTable::with_capacity(keys.len())));
+        let empty = || Box::new((RandomState::default(), HashTable::with_capacity(keys.len())));
+        let (hasher, table) = &mut **self.lookup.get_or_insert_with(empty);
         let key_at = |index: &u32| Key::of(&keys[*index as usize]);
         // Takes in the keys appended since the last search.
         for index in table.len() as u32..keys.len() as u32 {
@@ -232,7 +234,7 @@ impl Container {
         }
         match segment {
             Segment::Digits(_, index) if (0..=count as i128).contains(index) => {
-                Ok(Place { index: *index as usize, key: Bytes::new() })
+                Ok(Place { index: *index as usize, key: Blob::EMPTY })
             }
             _ => Err(Error::invalid(format_args!("the array takes an index from 0 to {count}"))),
         }
@@ -240,9 +242,13 @@ impl Container {
 
     /// By how many bytes the header grows with one more child.
     pub(super) fn header_growth(&self) -> usize {
+        self.header_for(self.count() + 1).len().saturating_sub(self.header.len())
+    }
+
+    fn header_for(&self, count: usize) -> Blob {
         let mut header = Vec::new();
-        self.shape.write_header(self.count() + 1, &mut header);
-        header.len().saturating_sub(self.header.len())
+        self.shape.write_header(count, &mut header);
+        header.into()
     }
 
     /// Applies `edit` to the container at the end of `route`, and returns the edit that undoes it.
@@ -280,7 +286,7 @@ impl Container {
             }
             Edit::Remove(index) => {
                 let key =
-                    if self.shape == Shape::Map { self.remove_key(index) } else { Bytes::new() };
+                    if self.shape == Shape::Map { self.remove_key(index) } else { Blob::EMPTY };
                 let (node, mark) = (self.children.remove(index), self.marks.remove(index));
                 let gap = self
                     .marks
@@ -294,8 +300,8 @@ impl Container {
         }
     }
 
-    fn remove_key(&mut self, index: usize) -> Bytes {
-        if let Some((_, table)) = &mut self.lookup {
+    fn remove_key(&mut self, index: usize) -> Blob {
+        if let Some((_, table)) = self.lookup.as_deref_mut() {
             table.retain(|position| {
                 let stays = *position as usize != index;
                 *position -= u32::from(*position as usize > index);
@@ -316,8 +322,7 @@ impl Container {
     fn note_moved_from(&mut self, index: usize) {
         self.unchanged_runs.truncate(index / RUN);
         self.saved_header.get_or_insert(self.header.len());
-        self.header.clear();
-        self.shape.write_header(self.children.len(), &mut self.header);
+        self.header = self.header_for(self.count());
     }
 }
 

@@ -61,7 +61,10 @@ impl Container {
                     out.keep(key.len());
                     out.skip(mark.saved_len as usize - key.len());
                 }
-                out.insert(child.document().as_msgpack());
+                match &*child {
+                    Node::Raw(bytes) => out.insert(bytes),
+                    open => out.insert(open.copy().as_msgpack()),
+                }
                 child.mark_saved();
             }
         }

@@ -49,7 +49,7 @@ impl<S: Store> Writer<S> {
             (mpsc::channel::<Request<Put>>(), Arc::<AtomicU64>::default());
         let count = stored.clone();
         let thread = thread::spawn(move || {
-            while let Ok(first) = requests.recv() {
+            while let Some(first) = next(&requests) {
                 let (batch, waiters): (Vec<_>, Vec<_>) = gather(first, &requests, linger)
                     .into_iter()
                     .map(|request| (request.save, request.done))
@@ -85,6 +85,18 @@ impl<S: Store> Writer<S> {
         drop(self.queue);
         self.thread.join().map_err(|_| anyhow!("the writer thread panicked"))
     }
+}
+
+/// It stays awake for as long as playervault's writer does.
+fn next<T>(requests: &Receiver<T>) -> Option<T> {
+    let start = Instant::now();
+    while start.elapsed() < Duration::from_micros(150) {
+        match requests.try_recv() {
+            Ok(request) => return Some(request),
+            Err(_) => thread::yield_now(),
+        }
+    }
+    requests.recv().ok()
 }
 
 fn gather<T>(first: T, requests: &Receiver<T>, linger: Duration) -> Vec<T> {

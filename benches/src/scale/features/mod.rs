@@ -30,7 +30,13 @@ struct Size {
 
 const SIZES: [Size; 2] = [
     Size { name: "small", keys: 10_000, versions: 200, receipts: 500, record_bytes: 100_000 },
-    Size { name: "large", keys: 100_000, versions: 2_000, receipts: 5_000, record_bytes: 1_000_000 },
+    Size {
+        name: "large",
+        keys: 100_000,
+        versions: 2_000,
+        receipts: 5_000,
+        record_bytes: 1_000_000,
+    },
 ];
 
 /// One vault, and the run that its figures go to.
@@ -49,7 +55,8 @@ pub fn measure<D: Deployment>(run: &mut Run) -> Result<()> {
             [size.keys, size.versions, size.receipts].map(|count| run.scaled(count));
         let folder = run.folder.join(size.name);
         let (deployment, vault) = D::open(&folder)?;
-        let (size, spare) = (Size { keys, versions, receipts, ..size }, folder.with_extension("bak"));
+        let (size, spare) =
+            (Size { keys, versions, receipts, ..size }, folder.with_extension("bak"));
         let mut bench = Bench { run, engine: D::NAME, vault, size, spare };
         stores::measure(&mut bench)?;
         players::measure(&mut bench)?;

@@ -15,7 +15,9 @@ pub fn measure(bench: &mut Bench) -> Result<()> {
         .product("coin", |tx, _| tx.update("coins", |coins: u64| coins + 1))
         .build()?;
     // Player 0 is of the usual size, whatever the ledger's.
-    for (player, bytes) in [4 << 10, bench.size.record_bytes, bench.size.record_bytes].iter().enumerate() {
+    for (player, bytes) in
+        [4 << 10, bench.size.record_bytes, bench.size.record_bytes].iter().enumerate()
+    {
         players.store().write(&key(player), Draft::new(bench.save(*bytes)?)).wait()?;
     }
     long_ledger(bench, &players)?;

@@ -4,6 +4,7 @@
 
 mod checkpoint;
 mod cold;
+mod count;
 mod heads;
 mod purge;
 mod saved;
@@ -11,6 +12,7 @@ mod simulated;
 mod sled;
 mod start;
 mod summary;
+mod tallies;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -27,6 +29,7 @@ pub(crate) use self::simulated::SimulatedSled;
 pub(super) use self::sled::SledHome;
 pub(super) use self::start::{IndexSite, SavedUse};
 use self::summary::Summary;
+use self::tallies::{Standing, Tallies};
 use super::format;
 use super::head::Head;
 use super::log::{Location, Position};
@@ -56,6 +59,7 @@ struct State {
     draining: Arc<Heads>,
     cold: Cold,
     summary: Summary,
+    tallies: Tallies,
     /// While there is a snapshot: the heads that have changed since, as they were.
     overwritten: Option<Heads>,
 }
@@ -72,6 +76,12 @@ enum Cold {
     NotBuilt,
     Open(Arc<dyn ColdIndex>),
     Closed,
+}
+
+impl State {
+    fn in_memory(&self, address: &Address) -> Option<&[u8]> {
+        self.recent.get(address).or_else(|| self.draining.get(address))
+    }
 }
 
 impl Cold {
@@ -115,13 +125,40 @@ impl Index {
     pub(super) fn get(&self, address: &Address) -> Result<Option<Head>> {
         let cold = {
             let state = self.state.read();
-            if let Some(encoded) = state.recent.get(address).or_else(|| state.draining.get(address))
-            {
+            if let Some(encoded) = state.in_memory(address) {
                 return decode_head(encoded);
             }
             state.cold.clone()
         };
         cold.get()?.map_or(Ok(None), |cold| decode_head(&cold.get(address)?))
+    }
+
+    /// The head, if it can be had without waiting for sled or for another thread.
+    pub(super) fn at_hand(&self, address: &Address) -> Option<Head> {
+        decode_head(self.state.try_read()?.in_memory(address)?).ok()?
+    }
+
+    /// Takes a head that is read often from sled into memory, until the next checkpoint.
+    pub(super) fn keep_at_hand(&self, address: &Address) {
+        /// Each is written to sled again, which must not hold up a close.
+        const MOST_HEADS: usize = 16 << 10;
+        let (cold, draining) = match &*self.state.read() {
+            state @ State { cold: Cold::Open(cold), recent, draining, .. }
+                if recent.len() < MOST_HEADS && state.in_memory(address).is_none() =>
+            {
+                (cold.clone(), draining.clone())
+            }
+            _ => return,
+        };
+        let Ok(head) = cold.get(address) else { return };
+        let mut state = self.state.write();
+        // A newer head is in memory, unless a checkpoint has come between.
+        if Arc::ptr_eq(&draining, &state.draining)
+            && matches!(state.cold, Cold::Open(_))
+            && state.in_memory(address).is_none()
+        {
+            state.recent.set(address, &head);
+        }
     }
 
     /// Up to `scan.limit` of the keys for which `pick` returns something.
@@ -201,7 +238,9 @@ impl Index {
             {
                 overwritten.set(&address, encode_head(old.as_ref(), &mut encoded));
             }
+            let before = Standing::of(old.as_ref());
             let head = Head::after(old, logged, location);
+            state.tallies.note(address.as_str(), before, Standing::of(head.as_ref()));
             state.recent.set(&address, encode_head(head.as_ref(), &mut encoded));
         }
         state.summary.position = end;

@@ -66,6 +66,7 @@ impl Index {
     /// The caller holds the log, so that nothing is published meanwhile.
     pub(in super::super) fn note_purged(&self, heads: Vec<(&Address, Purged)>) {
         let (state, mut buffer) = (&mut *self.state.write(), Vec::new());
+        state.tallies.clear();
         for (address, purged) in heads {
             let head = match purged {
                 Purged::Unlinked(head) => Some(head),

@@ -30,7 +30,8 @@ pub(in super::super) enum SavedUse {
 
 impl Index {
     fn new(site: IndexSite, summary: Summary, recent: Heads, cold: Cold) -> Self {
-        let state = State { recent, draining: Arc::default(), cold, summary, overwritten: None };
+        let (draining, tallies) = Default::default();
+        let state = State { recent, draining, cold, summary, tallies, overwritten: None };
         Self { state: RwLock::new(state), site, saving: Default::default() }
     }
 

@@ -24,7 +24,7 @@ pub(super) const SEGMENTS: Series = Series("pvlog");
 pub(super) const FIRST_SEGMENT: u32 = 1;
 
 /// A point in the log.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(super) struct Position {
     pub(super) segment: u32,
     pub(super) offset: u32,

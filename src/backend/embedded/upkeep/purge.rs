@@ -85,6 +85,7 @@ impl Engine {
         self.index.note_purged(changes);
         let left_out = omissions.iter().filter(|(_, what)| matches!(what, Omission::Key(_)));
         left_out.for_each(|(address, _)| self.versions.cache.forget(address));
+        self.versions.links.clear();
         Ok(())
     }
 }

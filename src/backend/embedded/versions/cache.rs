@@ -35,7 +35,7 @@ impl ValueCache {
         }))
     }
 
-    pub(super) fn get(&self, address: &Address, location: Location) -> Option<Document> {
+    pub(in super::super) fn get(&self, address: &Address, location: Location) -> Option<Document> {
         let state = self.0.lock();
         state.values.get(address).filter(|(at, _)| *at == location).map(|(_, value)| value.clone())
     }

@@ -1,19 +1,18 @@
 //! Finds and lists earlier versions: by their links in the log, and then in the archive.
 
 use super::super::archive::Archived;
-use super::super::corrupt;
 use super::super::head::Latest;
 use super::super::log::Location;
-use super::super::logged::{self, Change, LoggedVersion};
-use super::Reader;
+use super::super::logged::LoggedVersion;
+use super::{Reader, Versions, links};
 use crate::backend::history::Mark;
 use crate::backend::{HistoryRange, Order, Version};
 use crate::error::Result;
 use crate::record::{Address, At, VersionInfo};
 
 /// Where a link leads.
-enum Link {
-    Log(Location, Box<LoggedVersion>),
+enum Place {
+    Log(Location),
     Archive,
     /// Before the first version.
     Nowhere,
@@ -26,24 +25,26 @@ impl Reader<'_> {
         latest: &Latest,
         at: At,
     ) -> Result<Option<Version>> {
-        let is_too_new = |info: &VersionInfo| Mark::from(info).is_after(at);
+        let is_too_new = |mark: Mark| mark.is_after(at);
         let is_wanted =
             |info: &VersionInfo| !matches!(at, At::Version(number) if number != info.number);
-        if !is_too_new(&latest.info) {
+        if !is_too_new((&latest.info).into()) {
             let current =
                 || Ok(Version { info: latest.info.clone(), value: self.current(address, latest)? });
             return is_wanted(&latest.info).then(current).transpose();
         }
         let found = match self.newest_unless(address, latest, is_too_new)? {
-            Link::Log(location, version) => Some((location, version.info)),
-            Link::Archive => {
+            Place::Log(location) => Some((location, self.logged(address, location)?.info)),
+            Place::Archive => {
                 self.archived(address)?.find(at)?.map(|info| (Location::ARCHIVED, info))
             }
-            Link::Nowhere => None,
+            Place::Nowhere => None,
         };
         (found.filter(|(_, info)| is_wanted(info)))
             .map(|(location, info)| {
-                Ok(Version { value: self.load(address, location, info.number)?, info })
+                let Versions { links, segments, .. } = self.versions;
+                let read = |at| links.with_body(segments, address, at);
+                Ok(Version { value: self.load(address, location, info.number, read)?, info })
             })
             .transpose()
     }
@@ -79,10 +80,10 @@ impl Reader<'_> {
         }
         let Some(room @ 1..) = range.limit.checked_sub(listed.len()) else { return Ok(listed) };
         if range.after.is_none()
-            && let Link::Log(_, before) =
-                self.newest_unless(address, latest, |info| info.time >= *range.times.start())?
+            && let Place::Log(before) =
+                self.newest_unless(address, latest, |mark| mark.time >= *range.times.start())?
         {
-            lowest = lowest.max(before.info.number.saturating_add(1));
+            lowest = lowest.max(self.logged(address, before)?.info.number.saturating_add(1));
         }
         // Links lead back only, but the log has no gaps, so the last version of the page is known.
         let mut logged = Vec::new();
@@ -107,10 +108,10 @@ impl Reader<'_> {
         (lowest, highest): (u64, u64),
         listed: &mut Vec<VersionInfo>,
     ) -> Result<bool> {
-        let is_too_new =
-            |info: &VersionInfo| info.time > *range.times.end() || info.number > highest;
+        let is_too_new = |mark: Mark| mark.time > *range.times.end() || mark.number > highest;
         let mut next = self.newest_unless(address, latest, is_too_new)?;
-        while let Link::Log(_, version) = next {
+        while let Place::Log(location) = next {
+            let version = self.logged(address, location)?;
             if version.info.time < *range.times.start() || version.info.number < lowest {
                 return Ok(false);
             }
@@ -118,9 +119,9 @@ impl Reader<'_> {
             if listed.len() >= range.limit {
                 return Ok(false);
             }
-            next = self.follow(address, version.previous)?;
+            next = self.place_of(address, version.previous);
         }
-        Ok(matches!(next, Link::Archive))
+        Ok(matches!(next, Place::Archive))
     }
 
     /// The newest version that is not too new. Whatever follows a too new version is too new.
@@ -128,34 +129,38 @@ impl Reader<'_> {
         &self,
         address: &Address,
         latest: &Latest,
-        is_too_new: impl Fn(&VersionInfo) -> bool,
-    ) -> Result<Link> {
-        let mut here = self.follow(address, Some(latest.top.location))?;
-        while let Link::Log(_, version) = &here
-            && is_too_new(&version.info)
+        is_too_new: impl Fn(Mark) -> bool,
+    ) -> Result<Place> {
+        let link_at = |at| self.versions.links.link(&self.versions.segments, address, at);
+        let mut here = self.place_of(address, Some(latest.top.location));
+        // A listing from the newest version on is the usual one, and has no use for the cache.
+        if !is_too_new((&latest.info).into()) {
+            return Ok(here);
+        }
+        while let Place::Log(location) = here
+            && let link = link_at(location)?
+            && is_too_new(link.mark)
         {
             // A damaged jump target need not stand in the way of a nearer version.
-            here = match self.follow(address, version.jump) {
-                Ok(Link::Log(location, far)) if is_too_new(&far.info) => Link::Log(location, far),
-                _ => self.follow(address, version.previous)?,
+            here = match self.place_of(address, link.jump) {
+                Place::Log(far) if link_at(far).is_ok_and(|far| is_too_new(far.mark)) => {
+                    Place::Log(far)
+                }
+                _ => self.place_of(address, link.previous),
             };
         }
         Ok(here)
     }
 
-    fn follow(&self, address: &Address, link: Option<Location>) -> Result<Link> {
-        let Some(location) = link else { return Ok(Link::Nowhere) };
-        if self.archive.covers(address, location) {
-            return Ok(Link::Archive);
+    fn place_of(&self, address: &Address, link: Option<Location>) -> Place {
+        match link {
+            None => Place::Nowhere,
+            Some(location) if self.archive.covers(address, location) => Place::Archive,
+            Some(location) => Place::Log(location),
         }
-        let leads_back = |version: &LoggedVersion| {
-            version.previous.iter().chain(&version.jump).all(|to| to.start < location.start)
-        };
-        match logged::read_meta(&self.versions.segments, address, location)?.change {
-            Change::Record { version: Some(version), .. } if leads_back(&version) => {
-                Ok(Link::Log(location, version))
-            }
-            _ => Err(corrupt(format_args!("{} is damaged: it is not a version", location.start))),
-        }
+    }
+
+    fn logged(&self, address: &Address, location: Location) -> Result<Box<LoggedVersion>> {
+        links::read_version(&self.versions.segments, address, location)
     }
 }

@@ -2,6 +2,7 @@
 
 mod cache;
 mod history;
+mod links;
 
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use bytes::Bytes;
 use parking_lot::{RwLock, RwLockReadGuard};
 
 pub(super) use self::cache::ValueCache;
+use self::links::{Link, LinkCache};
 use super::archive::{Archive, Archived, ArchivedHistory, Kept};
 use super::corrupt;
 use super::head::{EntryHead, Latest};
@@ -24,6 +26,7 @@ pub(super) struct Versions {
     /// Replacing it waits for its readers, after which the files that it left out can go.
     pub(super) archive: RwLock<Archive>,
     pub(super) cache: ValueCache,
+    pub(super) links: LinkCache,
 }
 
 /// Take one before looking a head up. The archive is then never ahead of that head.
@@ -50,16 +53,20 @@ impl Current for Newest<'_> {
 
     fn value(&self) -> Result<Option<Document>> {
         let Self { reader, address, latest } = self;
-        reader.versions.cache.get(address, latest.top.location).map_or_else(
-            || reader.load(address, latest.top.location, latest.info.number),
-            |value| Ok(Some(value)),
-        )
+        reader
+            .versions
+            .cache
+            .get(address, latest.top.location)
+            .map_or_else(|| reader.load_current(address, latest), |value| Ok(Some(value)))
     }
 }
 
 impl Versions {
     pub(super) fn new(segments: Arc<Segments>, archive: Archive, cache_bytes: u64) -> Self {
-        Self { segments, archive: RwLock::new(archive), cache: ValueCache::new(cache_bytes) }
+        let for_the_past = cache_bytes / 8;
+        let (cache, links) =
+            (ValueCache::new(cache_bytes - for_the_past), LinkCache::new(for_the_past));
+        Self { segments, archive: RwLock::new(archive), cache, links }
     }
 
     pub(super) fn reader(&self) -> Reader<'_> {
@@ -73,7 +80,7 @@ impl Reader<'_> {
         if let Some(value) = self.versions.cache.get(address, latest.top.location) {
             return Ok(Some(value));
         }
-        let value = self.load(address, latest.top.location, latest.info.number)?;
+        let value = self.load_current(address, latest)?;
         Ok(value.inspect(|value| {
             self.versions.cache.insert(address, latest.top.location, value.clone())
         }))
@@ -103,10 +110,24 @@ impl Reader<'_> {
             .ok_or_else(|| corrupt("the key's versions are missing from the archive"))
     }
 
-    fn load(&self, address: &Address, location: Location, number: u64) -> Result<Option<Document>> {
+    fn load_current(&self, address: &Address, latest: &Latest) -> Result<Option<Document>> {
+        let read = |at| links::read_with_body(&self.versions.segments, address, at);
+        self.load(address, latest.top.location, latest.info.number, read)
+    }
+
+    fn load(
+        &self,
+        address: &Address,
+        location: Location,
+        number: u64,
+        read: impl Fn(Location) -> Result<(Link, Body)>,
+    ) -> Result<Option<Document>> {
         // The current value may rest on the same damage.
         let forget = |_: &_| self.versions.cache.distrust(address);
-        Ok(self.read_chain(address, location, number).inspect_err(forget)?.map(Document::trusted))
+        Ok(self
+            .read_chain(address, location, number, read)
+            .inspect_err(forget)?
+            .map(Document::trusted))
     }
 
     /// Reads version `wanted`, which was logged at `location`, through its deltas down to a full
@@ -116,6 +137,7 @@ impl Reader<'_> {
         address: &Address,
         mut location: Location,
         wanted: u64,
+        read: impl Fn(Location) -> Result<(Link, Body)>,
     ) -> Result<Option<Bytes>> {
         let broken = || corrupt(format_args!("the value of version {wanted} is damaged"));
         let (mut deltas, mut number) = (Vec::new(), wanted);
@@ -123,17 +145,16 @@ impl Reader<'_> {
             if self.archive.covers(address, location) {
                 break self.archived(address)?.value(number)?.map_or(Body::Tombstone, Body::Whole);
             }
-            let (record, bytes) = logged::read(&self.versions.segments, address, location)?;
-            let version = record
-                .version()
-                .filter(|version| version.info.number == number)
-                .ok_or_else(broken)?;
-            match Body::unpack(version.form, bytes, &version.info) {
+            let (link, body) = read(location)?;
+            if link.mark.number != number {
+                return Err(broken());
+            }
+            match body {
                 delta @ Body::Delta { .. } => deltas.push(delta),
                 base => break base,
             }
             // The numbers fall, so this ends.
-            (location, number) = version.previous.zip(number.checked_sub(1)).ok_or_else(broken)?;
+            (location, number) = link.previous.zip(number.checked_sub(1)).ok_or_else(broken)?;
         };
         if deltas.is_empty() && matches!(base, Body::Tombstone) {
             return Ok(None);
