@@ -1,14 +1,16 @@
 //! Removes many keys or a whole store, and brings a store back. Each key gets a tombstone, and keeps its history.
 
+use std::collections::BTreeMap;
+
 use super::Records;
 use super::fence::{Fence, interrupted, unless_lost};
 use super::pipeline::{InFlight, pipelined};
 use crate::backend::{Content, NewVersion, RecordState};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Time;
-use crate::record::{At, Barrier, Cause, DEFAULT_HISTORY, Job, Reason, Work};
-use crate::store::Store;
+use crate::record::{At, Barrier, Cause, DEFAULT_HISTORY, Job, Reason, Selection, Work};
 use crate::store::restore::{as_new_version, find};
+use crate::store::{Pending, Store, Vault};
 
 /// Keys that have been removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,6 +106,21 @@ pub fn undelete_store(store: &Store, mut progress: impl FnMut()) -> Result<Undel
         store.set_retention(policy).wait()?;
     }
     Ok(done)
+}
+
+impl Vault {
+    /// The stores that are [deleted](delete_store), and until when each can be undeleted.
+    pub fn deleted_stores(&self) -> Pending<BTreeMap<String, Time>> {
+        Records::all(self).start(|turn| async move {
+            let deleted = |barrier: &Barrier| match &barrier.reason {
+                Reason::Job { root: Selection::Prefix(root), work: Work::Deletion(_), .. } => {
+                    Some((root.store().to_owned(), barrier.until?))
+                }
+                _ => None,
+            };
+            Ok(turn.barriers().await?.iter().filter_map(deleted).collect())
+        })
+    }
 }
 
 fn deletion(barrier: &Barrier) -> Option<&Work> {

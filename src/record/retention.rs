@@ -14,6 +14,7 @@ const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 /// For how long versions are kept by default, and a deleted store can be brought back.
 pub(crate) const DEFAULT_HISTORY: Duration = DAY.saturating_mul(30);
 const MAX_STEPS: usize = 16;
+const MAX_SNAPSHOTS: usize = 32;
 
 /// For how long a store keeps the versions that newer ones have superseded.
 ///
@@ -32,6 +33,9 @@ pub struct Retention {
     keep_for: Option<Duration>,
     /// In order of age.
     thinning: Vec<Thinning>,
+    /// The moments whose versions are not thinned, oldest first. Only a stored policy has any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    snapshots: Vec<Time>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,7 +76,7 @@ impl Default for Retention {
 impl Retention {
     /// Keeps every version for good.
     pub fn everything() -> Self {
-        Self { keep_for: None, thinning: Vec::new() }
+        Self { keep_for: None, thinning: Vec::new(), snapshots: Vec::new() }
     }
 
     /// Drops a version this long after it was superseded.
@@ -92,6 +96,16 @@ impl Retention {
     /// `None` if it keeps versions for `time` already.
     pub(crate) fn lengthened_to(&self, time: Duration) -> Option<Self> {
         self.keep_for.filter(|own| *own < time).map(|_| self.clone().keep_for(time))
+    }
+
+    pub(crate) fn with_snapshot(mut self, moment: Time) -> Self {
+        self.snapshots.drain(..self.snapshots.len().saturating_sub(MAX_SNAPSHOTS - 1));
+        self.snapshots.push(moment);
+        self
+    }
+
+    pub(crate) fn with_snapshots_of(self, other: Self) -> Self {
+        Self { snapshots: other.snapshots, ..self }
     }
 
     /// The plain entry that holds the policy of `store`.
@@ -123,6 +137,7 @@ impl Retention {
         let can_be_thinned = version.causes == Cause::Autosave.into()
             // Nothing could stand in for the version that made the key.
             && version.time != version.created
+            && !self.snapshots.iter().any(|moment| (version.time..next.time).contains(moment))
             // Undoing any of these needs exactly the version before.
             && ![Cause::Admin, Cause::Restore, Cause::Import, Cause::Remove, Cause::Migration]
                 .into_iter()

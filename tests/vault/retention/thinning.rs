@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use playervault::{AdminNote, Cause, KeyInfo, Time};
+use playervault::{AdminNote, Cause, KeyInfo, Retention, Time};
 
 use crate::support::*;
 
@@ -86,4 +86,20 @@ fn the_autosave_before_an_admin_change_stays() {
 
     server.pass(29 * DAY);
     assert_eq!(server.kept(store, ADA_KEY), [1, 3, 4]);
+}
+
+#[apply(on_every_backend)]
+fn a_snapshot_keeps_its_autosave_whatever_policy_is_set_later() {
+    let server = Server::start();
+    let (ada, store) = (server.join(ADA), server.players.store());
+    (1..=3).for_each(|coins| server.autosave(&ada, coins, 10 * SECOND));
+    let moment = server.vault.snapshot().done();
+    assert_eq!(store.retention().done(), Retention::default());
+    store.set_retention(Retention::default().keep_for(2 * DAY)).done();
+    server.pass(SECOND);
+    (4..=6).for_each(|coins| server.autosave(&ada, coins, 10 * SECOND));
+
+    server.pass(DAY);
+    assert_eq!(server.kept(store, ADA_KEY), [1, 3, 6]);
+    assert_eq!(store.get_at::<Save>(ADA_KEY, moment).done().unwrap().coins, 3);
 }
