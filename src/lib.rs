@@ -9,7 +9,7 @@
 //! |---|---|
 //! | `admin`, `simulation` | an operator's jobs, such as rollback, erasure and import; whole servers on one thread, for tests |
 //! | `players` | live sessions, autosave, migrations, feeds, trades, the ledger |
-//! | `store` | the vault: per-key order, retries, transforms, listings, locks |
+//! | `store` | the vault: per-key order, retries, transforms, listings, locks, metrics |
 //! | `backend` | the storage trait: embedded, over a local socket, in PostgreSQL, or faulty |
 //! | `record` | what a record is, and the pure rules for versions, locks and retention |
 //! | `replication` | the client's mirror of a player's data |
@@ -60,6 +60,7 @@ pub use {
         Retry, SessionLock, ShutdownError, Store, Transformed, Unsaved, Vault, VaultBuilder,
         VersionQuery,
     },
+    store::{Metrics, Operation, RequestMetrics, Usage},
     store::{OrderedStore, ScoreOrder, Scored, Shards, TemporaryStore},
 };
 

@@ -154,6 +154,19 @@ impl Write {
         self.revision.is_none_or(|wanted| wanted == revision) && self.lock.admits(lock)
     }
 
+    /// The size of the value or the change that it carries.
+    pub(crate) fn data_len(&self) -> usize {
+        match &self.mutation {
+            Mutation::Record { version: Some(new), .. } => match &new.content {
+                Content::Full(value) => value.as_msgpack().len(),
+                Content::Splices(splices) => splices.encoded.len(),
+                Content::Tombstone => 0,
+            },
+            Mutation::PutEntry { value, .. } => value.len(),
+            _ => 0,
+        }
+    }
+
     pub(crate) fn is_only_a_check(&self) -> bool {
         matches!(self.mutation, Mutation::Record { lock: LockChange::Keep, version: None })
     }

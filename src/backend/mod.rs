@@ -56,6 +56,11 @@ pub(crate) trait Backend: Upkeep + Send + Sync {
         false
     }
 
+    /// The room that the storage takes, if it is real.
+    fn disk_bytes(&self) -> Reply<'_, Option<u64>> {
+        Box::pin(std::future::ready(Ok(None)))
+    }
+
     /// A record's revision, lock and newest version.
     fn read<'a>(&'a self, address: &'a Address, fetch: Fetch) -> Reply<'a, RecordState>;
 

@@ -36,9 +36,9 @@ async fn run(roster: Weak<Roster>, clock: Clock, interval: Duration, mut due: Du
         let elapsed =
             (now.saturating_sub(due).as_micros() / tick.as_micros() + 1).min(ticks.into()) as u32;
         let falls_now = |stagger: u32| (stagger % ticks + ticks - next) % ticks < elapsed;
-        for session in roster
-            .sessions_where(|session| falls_now(session.stagger) && session.has_unsaved_changes())
-        {
+        for session in roster.sessions_where(|session| {
+            falls_now(session.stagger) && session.unsaved_for(now).is_some()
+        }) {
             session.autosave();
         }
         next = (next + elapsed) % ticks;

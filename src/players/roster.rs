@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::record::Address;
 use crate::store::locks::{Letter, Recipient};
 use crate::store::requests::Client;
-use crate::store::{LockOptions, Participant, Pending, Report};
+use crate::store::{LockOptions, Metrics, Participant, Pending, Report};
 use crate::value::Document;
 use crate::value::defaults::Defaults;
 
@@ -108,6 +108,17 @@ impl Participant for Roster {
             .iter()
             .map(SessionState::save_now)
             .collect()
+    }
+
+    fn count_in(&self, metrics: &mut Metrics) {
+        let now = self.client.host.clock.uptime();
+        for session in self.sessions.lock().values().flatten() {
+            metrics.sessions += 1;
+            if let Some(age) = session.unsaved_for(now) {
+                metrics.unsaved_sessions += 1;
+                metrics.oldest_unsaved = metrics.oldest_unsaved.max(age);
+            }
+        }
     }
 
     fn begin_shutdown(&self) -> Report {

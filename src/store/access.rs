@@ -36,7 +36,9 @@ impl Access {
         let lock = state.lock.as_ref();
         match self {
             Access::Plain => {
-                live_lock(storage, state).await?.map_or(Ok(()), |live| Err(locked_by(live)))
+                let Some(live) = live_lock(storage, state).await? else { return Ok(()) };
+                storage.client.meters.lock_conflicts.add(1);
+                Err(locked_by(live))
             }
             Access::Holder { id, .. } if LockCondition::HeldBy(*id).admits(lock) => Ok(()),
             Access::Holder { .. } => Err(lost_lock(lock)),

@@ -1,12 +1,14 @@
 //! A data store: reading and writing one key.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Draft;
 use super::access::Access;
+use super::metrics::Operation;
 use super::requests::{Class, Client, Pending, Storage, Ticket, Turn};
 use super::vault::Running;
 use crate::backend::{Fetch, NewVersion, Version};
@@ -126,7 +128,7 @@ impl Store {
 
     /// Describes the newest version, even if it is a tombstone, without reading the value.
     pub fn info(&self, key: &str) -> Pending<Option<KeyInfo>> {
-        self.on_key(key, |turn, address| async move {
+        self.on_key_as(Operation::Get, key, |turn, address| async move {
             Ok(turn
                 .read(&address, Fetch::InfoOnly)
                 .await?
@@ -175,28 +177,34 @@ impl Store {
         });
         let (ticket, address) = match queued {
             Ok(queued) => queued,
-            Err(error) => return Pending::failed(error),
+            Err(error) => return self.client().refuse(Operation::Get, error),
         };
         if at == At::Latest
             && let latest @ Some(_) = ticket.latest_at_hand(&address)
         {
+            // Timing this would cost a good part of it.
+            self.client().meters.count(Operation::Get, Duration::ZERO, None);
+            self.client().meters.count_read(latest.as_ref());
             return Pending::unfinished(move || {
                 present(latest).map_err(|error| error.about(address))
             });
         }
+        let stopwatch = self.client().stopwatch(Operation::Get);
         self.client().executor.spawn_and_leave(async move {
             let turn = ticket.turn().await?;
             let version = Box::pin(read_version(&turn, &address, at)).await;
+            turn.client.stop(stopwatch, version.as_ref().err().map(Error::kind));
             Ok(move || version.and_then(present).map_err(|error| error.about(address)))
         })
     }
 
     pub(crate) fn put(&self, key: &str, version: Result<NewVersion>) -> Pending<u64> {
         match version.map(Arc::new) {
-            Ok(version) => self.on_key(key, |turn, address| async move {
+            Ok(version) => self.on_key_as(Operation::Set, key, |turn, address| async move {
                 Access::Plain.put(&turn, &address, version).await
             }),
-            Err(error) => Pending::failed(
+            Err(error) => self.client().refuse(
+                Operation::Set,
                 self.address(key).map_or_else(|bad_key| bad_key, |address| error.about(address)),
             ),
         }
@@ -241,12 +249,23 @@ impl Store {
         T: Send + 'static,
         Work: Future<Output = Result<T>> + Send,
     {
-        self.on_address(self.address(key), work)
+        self.on_address(None, self.address(key), work)
     }
 
-    /// The same for any address.
+    /// The same, counted in the metrics.
+    pub(super) fn on_key_as<T: Send + 'static, Work: Future<Output = Result<T>> + Send>(
+        &self,
+        operation: Operation,
+        key: &str,
+        work: impl FnOnce(Turn, Address) -> Work + Send + 'static,
+    ) -> Pending<T> {
+        self.on_address(Some(operation), self.address(key), work)
+    }
+
+    /// Either, for any address.
     pub(super) fn on_address<T, Work>(
         &self,
+        counted_as: Option<Operation>,
         address: Result<Address>,
         work: impl FnOnce(Turn, Address) -> Work + Send + 'static,
     ) -> Pending<T>
@@ -254,13 +273,18 @@ impl Store {
         T: Send + 'static,
         Work: Future<Output = Result<T>> + Send,
     {
-        match address {
-            Ok(address) => {
-                self.client().request([address.clone()].into(), Class::Normal, |turn| async move {
-                    work(turn, address.clone()).await.map_err(|error| error.about(address))
-                })
-            }
-            Err(error) => Pending::failed(error),
+        let (client, address) = match (address, counted_as) {
+            (Ok(address), _) => (self.client(), address),
+            (Err(error), Some(operation)) => return self.client().refuse(operation, error),
+            (Err(error), None) => return Pending::failed(error),
+        };
+        let keys = [address.clone()].into();
+        let work = |turn| async move {
+            work(turn, address.clone()).await.map_err(|error| error.about(address))
+        };
+        match counted_as {
+            Some(operation) => client.request_as(operation, keys, Class::Normal, work),
+            None => client.request(keys, Class::Normal, work),
         }
     }
 }
@@ -279,7 +303,9 @@ pub(crate) async fn read_version(
     address: &Address,
     at: At,
 ) -> Result<Option<Version>> {
-    match (storage.query(|backend| backend.read_version(address, at)).await?, at) {
+    let version = storage.query(|backend| backend.read_version(address, at)).await?;
+    storage.client.meters.count_read(version.as_ref());
+    match (version, at) {
         (None, At::Version(number)) => {
             Err(Error::new(ErrorKind::NotFound, format_args!("there is no version {number}")))
         }

@@ -1,7 +1,7 @@
 //! Lists stores, keys and versions.
 
 use super::requests::{Class, Keys, Pending};
-use super::{Page, Paging, Store, Vault};
+use super::{Operation, Page, Paging, Store, Vault};
 use crate::backend::{HistoryRange, Order, StoreInfo};
 use crate::host::Time;
 use crate::record::{Address, KeyInfo};
@@ -74,7 +74,7 @@ impl Vault {
     /// The stores whose names start with `prefix`, in byte order.
     pub fn list_stores(&self, prefix: &str, paging: Paging) -> Pending<Page<StoreInfo>> {
         let prefix = prefix.to_owned();
-        self.client().request(Keys::new(), Class::Normal, |turn| async move {
+        self.client().request_as(Operation::List, Keys::new(), Class::Normal, |turn| async move {
             let scan = paging.scan(&prefix)?;
             let stores = turn.query(|backend| backend.scan_stores(&scan)).await?;
             Ok(paging.page(stores, |store| store.name.clone()))
@@ -91,37 +91,42 @@ impl Store {
         } else {
             Address::new(self.name(), self.scope(), &query.prefix)
         };
-        self.client().request(Keys::new(), Class::Normal, move |turn| async move {
-            let mut scan = paging.scan(start.as_str())?;
-            let wanted = scan.limit;
-            let mut found = Vec::new();
-            loop {
-                let batch = turn.query(|backend| backend.scan_records(&scan)).await?;
-                let last = batch
-                    .last()
-                    .filter(|_| batch.len() == scan.limit)
-                    .map(|(address, _)| address.as_str().to_owned());
-                let written = batch
-                    .into_iter()
-                    .filter_map(|(address, state)| Some((address, state.latest?.info)));
-                found.extend(written.filter(|(address, info)| {
-                    (query.deleted || info.size.is_some())
-                        && address.key().starts_with(&query.prefix)
-                }));
-                if last.is_none() || found.len() >= wanted {
-                    break;
+        self.client().request_as(
+            Operation::List,
+            Keys::new(),
+            Class::Normal,
+            move |turn| async move {
+                let mut scan = paging.scan(start.as_str())?;
+                let wanted = scan.limit;
+                let mut found = Vec::new();
+                loop {
+                    let batch = turn.query(|backend| backend.scan_records(&scan)).await?;
+                    let last = batch
+                        .last()
+                        .filter(|_| batch.len() == scan.limit)
+                        .map(|(address, _)| address.as_str().to_owned());
+                    let written = batch
+                        .into_iter()
+                        .filter_map(|(address, state)| Some((address, state.latest?.info)));
+                    found.extend(written.filter(|(address, info)| {
+                        (query.deleted || info.size.is_some())
+                            && address.key().starts_with(&query.prefix)
+                    }));
+                    if last.is_none() || found.len() >= wanted {
+                        break;
+                    }
+                    (scan.after, scan.limit) = (last, wanted.max(256));
+                    // A long run of keys that do not count must not hold up other requests.
+                    tokio::task::yield_now().await;
                 }
-                (scan.after, scan.limit) = (last, wanted.max(256));
-                // A long run of keys that do not count must not hold up other requests.
-                tokio::task::yield_now().await;
-            }
-            let page = paging.page(found, |(address, _)| address.as_str().to_owned());
-            Ok(page.map(|(address, info)| ListedKey {
-                scope: address.scope().into(),
-                key: address.key().into(),
-                info: KeyInfo(info),
-            }))
-        })
+                let page = paging.page(found, |(address, _)| address.as_str().to_owned());
+                Ok(page.map(|(address, info)| ListedKey {
+                    scope: address.scope().into(),
+                    key: address.key().into(),
+                    info: KeyInfo(info),
+                }))
+            },
+        )
     }
 
     /// A key's versions, tombstones included. Empty if the key was never written.
@@ -131,7 +136,7 @@ impl Store {
         query: VersionQuery,
         paging: Paging,
     ) -> Pending<Page<KeyInfo>> {
-        self.on_key(key, move |turn, address| async move {
+        self.on_key_as(Operation::List, key, move |turn, address| async move {
             let (earliest, latest) = HistoryRange::ALL_TIMES.into_inner();
             let times = query.from.unwrap_or(earliest)..=query.until.unwrap_or(latest);
             let range = HistoryRange {

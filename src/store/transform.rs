@@ -4,8 +4,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::access::Access;
-use super::requests::{Class, Conflicts, Keys, Pending, Turn};
-use super::{Entry, Store, Vault};
+use super::requests::{Class, Conflicts, Keys, Pending, Stopped, Turn};
+use super::{Entry, Operation, Store, Vault};
 use crate::backend::{Fetch, Write};
 use crate::error::{Error, Result};
 use crate::record::{Address, Annotations, Cause};
@@ -83,7 +83,7 @@ impl Store {
         R: Send + 'static,
         E: From<Error> + Send + 'static,
     {
-        self.transform_as(key, Fetch::WithValue, change, |done| done)
+        self.transform_as(Operation::Update, key, Fetch::WithValue, change, |done| done)
     }
 
     /// Adds `by` to an integer value, which starts at 0, and returns the sum.
@@ -105,14 +105,15 @@ impl Store {
             entry.remove();
             Ok(())
         };
-        self.transform_as(key, Fetch::InfoOnly, remove, |done| done.version)
+        self.transform_as(Operation::Remove, key, Fetch::InfoOnly, remove, |done| done.version)
     }
 
     fn transform_as<R, T, E>(
         &self,
+        operation: Operation,
         key: &str,
         fetch: Fetch,
-        change: impl FnMut(&mut Entry) -> Result<R, E> + Send + 'static,
+        mut change: impl FnMut(&mut Entry) -> Result<R, E> + Send + 'static,
         present: fn(Transformed<R>) -> T,
     ) -> Pending<T, E>
     where
@@ -121,14 +122,16 @@ impl Store {
         E: From<Error> + Send + 'static,
     {
         match self.target(key, Cause::Write) {
-            Ok(target) => self.client().request(
+            Ok(target) => self.client().request_for_caller(
+                operation,
                 [target.address.clone()].into(),
                 Class::Normal,
                 move |turn| async move {
+                    let change = move |entry: &mut _| change(entry).map_err(Stopped::ByTheCaller);
                     run_one(&turn, Target { fetch, ..target }, change).await.map(present)
                 },
             ),
-            Err(error) => Pending::failed(error),
+            Err(error) => self.client().refuse(operation, error),
         }
     }
 
@@ -164,12 +167,13 @@ impl Vault {
     pub fn transform<'a, R, E>(
         &self,
         keys: impl IntoIterator<Item = (&'a Store, impl AsRef<str>)>,
-        change: impl FnMut(&mut [Entry]) -> Result<R, E> + Send + 'static,
+        mut change: impl FnMut(&mut [Entry]) -> Result<R, E> + Send + 'static,
     ) -> Pending<R, E>
     where
         R: Send + 'static,
         E: From<Error> + Send + 'static,
     {
+        let change = move |all: &mut [Entry]| change(all).map_err(Stopped::ByTheCaller);
         let mut addresses = Keys::new();
         let mut target = |store: &Store, key: &str| {
             let target = store.target(key, Cause::Write)?;
@@ -190,10 +194,13 @@ impl Vault {
             .map(|(store, key)| target(store, key.as_ref()))
             .collect::<Result<Vec<_>>>()
         {
-            Ok(targets) => self.client().request(addresses, Class::Normal, |turn| async move {
-                run(&turn, &targets, change).await.map(|done| done.output)
-            }),
-            Err(error) => Pending::failed(error),
+            Ok(targets) => self.client().request_for_caller(
+                Operation::Update,
+                addresses,
+                Class::Normal,
+                |turn| async move { run(&turn, &targets, change).await.map(|done| done.output) },
+            ),
+            Err(error) => self.client().refuse(Operation::Update, error),
         }
     }
 }

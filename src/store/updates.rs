@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 
 use super::requests::{Pending, Ticket, Turn, run_callback};
 use super::transform::{Target, run_one};
-use super::{Entry, Store};
+use super::{Entry, Operation, Store};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::Cause;
 
@@ -66,9 +66,9 @@ impl Store {
         });
         let (ticket, target) = match queued {
             Ok(queued) => queued,
-            Err(error) => return Pending::failed(error),
+            Err(error) => return self.client().refuse(Operation::Update, error),
         };
-        self.client().executor.spawn(async move {
+        let update = async move {
             let turn = ticket.turn().await;
             let update = own.lock().take();
             if let Some(update) = update {
@@ -79,7 +79,8 @@ impl Store {
             }
             let stopped = |_| Error::new(ErrorKind::OutcomeUnknown, "the update was cut short");
             told.await.map_err(stopped)?
-        })
+        };
+        self.client().executor.spawn(self.client().measure(Operation::Update, update))
     }
 }
 

@@ -8,6 +8,7 @@
 mod admin;
 mod erasure;
 mod locks;
+mod metrics;
 mod plain;
 mod players;
 mod receipts;

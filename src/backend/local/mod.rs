@@ -8,6 +8,7 @@ mod owner;
 mod presence;
 mod residence;
 mod role;
+mod size;
 mod socket;
 mod wire;
 
@@ -167,6 +168,14 @@ impl Backend for Local {
 
     fn is_owner(&self) -> bool {
         self.engine().is_some()
+    }
+
+    fn disk_bytes(&self) -> Reply<'_, Option<u64>> {
+        let directory = self.shared.home.directory.clone();
+        Box::pin(self.io.run(async move {
+            let size = tokio::task::spawn_blocking(move || size::of_files_in(&directory)).await;
+            size.map_err(|_| closed())?.map(Some)
+        }))
     }
 
     fn read<'a>(&'a self, address: &'a Address, fetch: Fetch) -> Reply<'a, RecordState> {

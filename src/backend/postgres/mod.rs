@@ -129,6 +129,11 @@ impl Backend for Postgres {
         self.database.now()
     }
 
+    fn disk_bytes(&self) -> Reply<'_, Option<u64>> {
+        let database = self.database.clone();
+        Box::pin(self.io.run(async move { database.disk_bytes().await.map(Some) }))
+    }
+
     fn read<'a>(&'a self, address: &'a Address, fetch: Fetch) -> Reply<'a, RecordState> {
         Box::pin(async move {
             let Fetched { key, value } = self.fetch(address, fetch).await?;

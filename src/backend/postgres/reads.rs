@@ -160,6 +160,13 @@ impl Database {
         Ok(Step { found: count.unsigned_abs(), stopped_at })
     }
 
+    pub(super) async fn disk_bytes(&self) -> Result<u64> {
+        let sql = "select sum(pg_total_relation_size(name::regclass))::bigint
+            from unnest(array['heads', 'versions', 'lanes', 'store_usage']) name";
+        let (bytes,): (i64,) = only(self.pool.read(sql, &[], Seeing::Anything, PATIENCE).await?)?;
+        Ok(bytes.unsigned_abs())
+    }
+
     async fn read_span<T: Columns>(&self, sql: &'static str, span: &Span) -> Result<Vec<T>> {
         let ((from, end, limit), now) = (bounds(span.clone()), self.now().unix_micros());
         self.pool.read(sql, &[&from, &end, &limit, &now], Seeing::Durable, PATIENCE).await

@@ -5,7 +5,7 @@ use super::{Receipt, ReceiptKind, alert, ledger};
 use crate::error::Error;
 use crate::players::{Player, Players};
 use crate::record::Address;
-use crate::store::Pending;
+use crate::store::{Operation, Pending};
 use crate::value::Document;
 
 /// Goods to send to a player. The handler of its product gives them, as for a purchase.
@@ -81,14 +81,16 @@ impl Players {
         receipt.admin = self.store.note().cloned();
         let ticket = match self.queue_for(&store, &receipt) {
             Ok(ticket) => ticket,
-            Err(error) => return Pending::failed(error),
+            Err(error) => return self.roster.client.refuse(Operation::Receipt, error),
         };
-        self.roster.client.executor.spawn(async move {
+        let send = async move {
             let named = |error: Error| error.about(format_args!("gift {:?}", receipt.id));
             let turn = ticket.turn().await?;
             let entry = ledger::record(&turn, &store, &receipt).await.map_err(named)?;
             alert(&turn.client, &store, &entry.receipt.player);
             Ok(())
-        })
+        };
+        let client = &self.roster.client;
+        client.executor.spawn(client.measure(Operation::Receipt, send))
     }
 }

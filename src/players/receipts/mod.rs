@@ -12,6 +12,8 @@ mod refund;
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
+
 pub(super) use append::Appends;
 pub use gift::Gift;
 pub(super) use gift::Parcel;
@@ -25,9 +27,9 @@ use super::session::{Load, SessionState};
 use super::{Player, Players};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Address, GLOBAL_SCOPE};
-use crate::store::Pending;
 use crate::store::locks::Letter;
 use crate::store::requests::{Class, Client, Storage, Ticket};
+use crate::store::{Operation, Pending};
 
 impl Players {
     /// Records `receipt`, runs its product's handler in the player's session, and saves. However
@@ -41,9 +43,11 @@ impl Players {
         let roster = self.roster.clone();
         let ticket = match self.queue_for(&roster.store, &receipt) {
             Ok(ticket) => ticket,
-            Err(error) => return Pending::failed(error),
+            Err(error) => return roster.client.refuse(Operation::Receipt, error),
         };
-        self.roster.client.executor.spawn(async move {
+        let (client, stopwatch) =
+            (roster.client.clone(), roster.client.stopwatch(Operation::Receipt));
+        let process = async move {
             let named = |error: Error| error.about(format_args!("receipt {:?}", receipt.id));
             let turn = ticket.turn().await?;
             let entry = ledger::record(&turn, &roster.store, &receipt).await.map_err(named)?;
@@ -61,7 +65,10 @@ impl Players {
                 alert(&roster.client, &roster.store, &entry.receipt.player);
             }
             Err(NotProcessedYet { reason: named(reason), recorded: true })
-        })
+        };
+        self.roster.client.executor.spawn(process.inspect(move |outcome| {
+            client.stop(stopwatch, outcome.as_ref().err().map(|not_yet| not_yet.reason.kind()));
+        }))
     }
 
     /// Checks `receipt`, and takes a place among those for its player.

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::players::EventKind;
 use crate::players::opening::{Opened, Origin};
 use crate::record::{Cause, LedgerPosition, VersionInfo};
+use crate::store::Operation;
 use crate::store::locks::{Acquired, acquire, release_soon};
 use crate::store::requests::{Class, Ticket, Turn};
 use crate::value::tree::Tree;
@@ -32,9 +33,7 @@ impl SessionState {
                 .turn()
                 .await
                 .inspect_err(|skipped| state.fall_back_to_defaults(skipped.clone()))?;
-            state
-                .load(&mut turn)
-                .await
+            (state.roster.client.measure(Operation::Load, state.load(&mut turn)).await)
                 .inspect_err(|error| state.fall_back_to_defaults(state.named(error.clone())))?;
             // Until a migration is saved, an older server would ask for a player whom it must then refuse.
             let urgent = |data: &mut Data| {

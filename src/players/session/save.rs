@@ -6,6 +6,7 @@
 use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use super::state::{Data, Load, SessionState};
 use crate::backend::{Applied, Content, Fetch, NewVersion, Pace, is_full_copy_due};
@@ -13,9 +14,9 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::host::Time;
 use crate::players::EventKind;
 use crate::record::{Annotations, Cause, LedgerPosition, LockChange, LockId, Revision, UserId};
-use crate::store::Pending;
 use crate::store::locks::Access;
 use crate::store::requests::{Backoff, Class, Conflicts, FailureListener, Turn};
+use crate::store::{Operation, Pending};
 
 /// A session's lock, and what it knows of the stored record.
 #[derive(Clone)]
@@ -54,6 +55,7 @@ enum Progress {
 /// What is durable once a snapshot is.
 #[derive(Clone)]
 pub(super) struct Covered {
+    uptime: Duration,
     changes: u64,
     ledger: LedgerPosition,
     /// Counted from the session's start.
@@ -169,8 +171,12 @@ impl SessionState {
                 return self.require_loaded();
             }
             turn.listener = Some(self.clone());
+            let stopwatch = turn.client.stopwatch(Operation::Save);
             let outcome =
                 self.write(turn, &mut hold, cause).await.map_err(|error| self.named(error));
+            if outcome != Ok(Progress::BehindATrade) {
+                turn.client.stop(stopwatch, outcome.as_ref().err().map(Error::kind));
+            }
             let has_left = cause == Cause::Leave && outcome == Ok(Progress::Saved);
             *self.hold.lock() = Some(hold).filter(|_| !has_left);
             match outcome {
@@ -269,6 +275,7 @@ impl SessionState {
             .filter(|(_, holds)| *holds)
             .for_each(|(cause, _)| annotations.causes |= cause);
         let covers = Covered {
+            uptime: self.roster.client.host.clock.uptime(),
             changes: self.changes.load(Ordering::Acquire),
             ledger: data.ledger.clone(),
             entries: if data.unsaved.is_empty() {
@@ -290,6 +297,7 @@ impl SessionState {
     pub(super) async fn note_durable(&self, hold: &mut Hold, covers: Covered, version: u64) {
         (hold.saved_ledger, hold.new_user_ids) = (covers.ledger, None);
         self.saved_version.store(version, Ordering::Release);
+        self.note_saved_until(covers.uptime);
         self.saved_changes.store(covers.changes, Ordering::Release);
         let mut delivered = Vec::new();
         if covers.entries > 0 || covers.is_migration || covers.is_amendment {

@@ -57,6 +57,8 @@ pub(in crate::players) struct SessionState {
     /// Transactions so far, and how many of them are durable.
     pub(super) changes: AtomicU64,
     pub(super) saved_changes: AtomicU64,
+    /// The last uptime, in microseconds, before which every change is known to be durable.
+    saved_until: AtomicU64,
     /// The version that was loaded or last saved, and 0 if there is none.
     pub(super) saved_version: AtomicU64,
     pub(super) autosave_queued: AtomicBool,
@@ -154,6 +156,7 @@ impl SessionState {
             letters_read: Mutex::default(),
             changes: AtomicU64::new(0),
             saved_changes: AtomicU64::new(0),
+            saved_until: AtomicU64::new(roster.client.host.clock.uptime().as_micros() as u64),
             saved_version: AtomicU64::new(0),
             autosave_queued: AtomicBool::new(false),
             catch_up_queued: AtomicBool::new(false),
@@ -297,6 +300,19 @@ impl SessionState {
     pub(in crate::players) fn has_unsaved_changes(&self) -> bool {
         self.changes.load(Ordering::Acquire) != self.saved_changes.load(Ordering::Acquire)
             && matches!(self.status().load, Load::Done)
+    }
+
+    /// For how long at most it has had unsaved changes, if it has any. So no change needs the time.
+    pub(in crate::players) fn unsaved_for(&self, uptime: Duration) -> Option<Duration> {
+        if !self.has_unsaved_changes() {
+            self.note_saved_until(uptime);
+            return None;
+        }
+        Some(uptime.saturating_sub(Duration::from_micros(self.saved_until.load(Ordering::Relaxed))))
+    }
+
+    pub(super) fn note_saved_until(&self, uptime: Duration) {
+        self.saved_until.fetch_max(uptime.as_micros() as u64, Ordering::Relaxed);
     }
 
     /// Ends the session, unless it has ended. Data that is not saved stays readable.

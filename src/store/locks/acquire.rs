@@ -78,7 +78,7 @@ pub(crate) async fn acquire<T: Send + 'static>(
     let patience_ends = host.clock.after(options.wait.unwrap_or(lease.time_to_outlast()));
     let given_up = first_of(given_up, client.closing()).shared();
     let (mut polling, mut conflicts) = (Backoff::new(POLLING), Conflicts::default());
-    let mut asked = None;
+    let (mut asked, mut has_met_a_lock) = (None, false);
     let check = move |latest| {
         let accept = accept.clone();
         executor.callback("checking the stored value", move || accept(latest))
@@ -95,6 +95,9 @@ pub(crate) async fn acquire<T: Send + 'static>(
         if !options.force
             && let Some(held) = live_lock(turn, &state).await?
         {
+            if !std::mem::replace(&mut has_met_a_lock, true) {
+                client.meters.lock_conflicts.add(1);
+            }
             if looked >= patience_ends {
                 return Err(locked_by(held));
             }

@@ -13,7 +13,8 @@ use crate::backend::{Fetch, NewVersion, Version};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Address, Annotations, Cause, Lock, LockChange};
 use crate::store::data_store::decode;
-use crate::store::requests::{Class, Client, Pending, Turn, first_of};
+use crate::store::metrics::Operation;
+use crate::store::requests::{Class, Client, Pending, Stopped, Turn, first_of};
 use crate::store::transform::{Target, run_one, updating};
 use crate::store::{Draft, Entry, Record, Store, Transformed};
 use crate::value::Document;
@@ -67,7 +68,7 @@ impl Store {
         options: LockOptions,
     ) -> Pending<(SessionLock, Option<T>)> {
         let stamp = self.stamp(Cause::Write);
-        self.on_key(key, move |mut turn, address| async move {
+        self.on_key_as(Operation::Lock, key, move |mut turn, address| async move {
             let Acquired { lock, since, accepted, .. } =
                 acquire(&mut turn, &address, options, decode, std::future::pending()).await?;
             let (client, refreshed) = (turn.client.clone(), watch::Sender::new(Some(since)));
@@ -120,7 +121,7 @@ impl SessionLock {
     where
         T: Serialize + DeserializeOwned + Send + 'static,
     {
-        self.using(|turn, target| async move {
+        self.using(Operation::Update, |turn, target| async move {
             Ok(run_one(&turn, target, updating(change)).await?.output)
         })
     }
@@ -128,13 +129,17 @@ impl SessionLock {
     /// As [`Store::transform`].
     pub fn transform<R, E>(
         &self,
-        change: impl FnMut(&mut Entry) -> Result<R, E> + Send + 'static,
+        mut change: impl FnMut(&mut Entry) -> Result<R, E> + Send + 'static,
     ) -> Pending<Transformed<R>, E>
     where
         R: Send + 'static,
         E: From<Error> + Send + 'static,
     {
-        self.using(|turn, target| async move { run_one(&turn, target, change).await })
+        let change = move |entry: &mut _| change(entry).map_err(Stopped::ByTheCaller);
+        self.using(
+            Operation::Update,
+            |turn, target| async move { run_one(&turn, target, change).await },
+        )
     }
 
     /// Lets go of the key. It is retried until it works or the vault shuts down.
@@ -170,25 +175,27 @@ impl SessionLock {
         present: fn(Option<Version>) -> Result<T>,
     ) -> Pending<T> {
         let has_expiry = self.held.expiry.is_some();
-        self.using(move |turn, Target { address, access, .. }| async move {
+        self.using(Operation::Get, move |turn, Target { address, access, .. }| async move {
             let read = async {
                 if has_expiry {
                     access.overwrite(&turn, &address, None).await?;
                 }
                 present(access.read(&turn, &address, fetch).await?.latest)
             };
-            read.await.map_err(|error| turn.name_keys(error))
+            read.await.map_err(|error| turn.name_keys(error).into())
         })
     }
 
     fn put(&self, version: Result<NewVersion>) -> Pending<u64> {
         match version {
-            Ok(version) => self.using(|turn, Target { address, access, .. }| async move {
-                access
-                    .put(&turn, &address, version.into())
-                    .await
-                    .map_err(|error| turn.name_keys(error))
-            }),
+            Ok(version) => {
+                self.using(Operation::Set, |turn, Target { address, access, .. }| async move {
+                    access
+                        .put(&turn, &address, version.into())
+                        .await
+                        .map_err(|error| turn.name_keys(error).into())
+                })
+            }
             Err(error) => Pending::failed(error),
         }
     }
@@ -196,15 +203,17 @@ impl SessionLock {
     /// Queues `work` with an access that refreshes the lock.
     fn using<T, E, Work>(
         &self,
+        operation: Operation,
         work: impl FnOnce(Turn, Target) -> Work + Send + 'static,
     ) -> Pending<T, E>
     where
         T: Send + 'static,
         E: From<Error> + Send + 'static,
-        Work: Future<Output = Result<T, E>> + Send,
+        Work: Future<Output = Result<T, Stopped<E>>> + Send,
     {
         let held = self.held.clone();
-        self.held.client.request([held.address.clone()].into(), Class::Normal, |turn| async move {
+        let keys = [held.address.clone()].into();
+        self.held.client.request_for_caller(operation, keys, Class::Normal, |turn| async move {
             let Held { client, address, stamp, lock, expiry, refreshed } = &*held;
             let since = client.host.clock.uptime();
             let extended =

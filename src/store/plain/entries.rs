@@ -11,7 +11,7 @@ use crate::backend::{Direction, Span, Write};
 use crate::error::Result;
 use crate::record::{Address, Reserved};
 use crate::store::requests::{Class, Client, Keys, Turn};
-use crate::store::{Page, Paging, Pending, Store};
+use crate::store::{Operation, Page, Paging, Pending, Store};
 
 #[derive(Clone, Debug)]
 pub(super) struct Entries {
@@ -41,6 +41,7 @@ impl Entries {
     /// Queues `work` for `key`, and names the key in its error.
     pub(super) fn on_key<T, Work>(
         &self,
+        operation: Operation,
         key: &str,
         work: impl FnOnce(Turn, Address) -> Work + Send + 'static,
     ) -> Pending<T>
@@ -48,7 +49,7 @@ impl Entries {
         T: Send + 'static,
         Work: Future<Output = Result<T>> + Send,
     {
-        self.names.on_address(self.address(key), work)
+        self.names.on_address(Some(operation), self.address(key), work)
     }
 
     pub(super) fn get<T: Send + 'static>(
@@ -56,7 +57,7 @@ impl Entries {
         key: &str,
         decode: fn(Bytes) -> Result<T>,
     ) -> Pending<Option<T>> {
-        self.on_key(key, move |turn, address| async move {
+        self.on_key(Operation::Get, key, move |turn, address| async move {
             turn.read_entry(&address).await?.map(|entry| decode(entry.value)).transpose()
         })
     }
@@ -67,7 +68,7 @@ impl Entries {
         key: &str,
         plan: impl FnMut(&Address, Option<Bytes>) -> Result<(T, Vec<Write>)> + Send + 'static,
     ) -> Pending<T> {
-        self.on_key(key, |turn, address| async move {
+        self.on_key(Operation::Update, key, |turn, address| async move {
             let (plan, executor) = (Arc::new(Mutex::new(plan)), &turn.client.executor);
             let call = |old| {
                 let (plan, address) = (plan.clone(), address.clone());
@@ -87,7 +88,7 @@ impl Entries {
         paging: Paging,
         present: impl Fn(&Address) -> Result<T> + Send + 'static,
     ) -> Pending<Page<T>> {
-        self.client().request(Keys::new(), Class::Normal, |turn| async move {
+        self.client().request_as(Operation::List, Keys::new(), Class::Normal, |turn| async move {
             let Page { items, next } = walk::page(&turn, &prefix, span, &paging).await?;
             Ok(Page { items: items.iter().map(present).collect::<Result<_>>()?, next })
         })

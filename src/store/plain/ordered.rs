@@ -14,7 +14,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Address, Reserved};
 use crate::store::requests::Storage;
 use crate::store::transform::add;
-use crate::store::{Page, Paging, Pending, Vault};
+use crate::store::{Operation, Page, Paging, Pending, Vault};
 
 /// A leaderboard: an integer score for each key, listed in order of score. It keeps no history.
 ///
@@ -55,7 +55,7 @@ impl OrderedStore {
 
     /// Writes `score`, whatever the key had, even a damaged score.
     pub fn set(&self, key: &str, score: i64) -> Pending<()> {
-        self.0.on_key(key, move |turn, address| async move {
+        self.0.on_key(Operation::Set, key, move |turn, address| async move {
             overwrite(&turn, &address, Some(score)).await.map(drop)
         })
     }
@@ -87,7 +87,9 @@ impl OrderedStore {
     /// Removes the key for good, and returns the score that it had. If that is damaged, it is the
     /// one that the key was listed with.
     pub fn remove(&self, key: &str) -> Pending<Option<i64>> {
-        self.0.on_key(key, |turn, address| async move { overwrite(&turn, &address, None).await })
+        self.0.on_key(Operation::Remove, key, |turn, address| async move {
+            overwrite(&turn, &address, None).await
+        })
     }
 
     /// The rows whose scores are in `scores`, such as `..` or `10..=20`. An empty range has none.
@@ -111,7 +113,7 @@ impl OrderedStore {
     /// meanwhile, and a score that they change can be missed, or be counted twice.
     pub fn rank(&self, key: &str, order: ScoreOrder) -> Pending<Option<u64>> {
         let (ranking, name) = (Ranking::of(&self.0), key.to_owned());
-        self.0.on_key(key, move |turn, address| async move {
+        self.0.on_key(Operation::Get, key, move |turn, address| async move {
             let Some(entry) = turn.read_entry(&address).await? else { return Ok(None) };
             let row = ranking.address(decode(entry.value)?, &name);
             Ok(Some(walk::count(&turn, ranking.rows_before(order, &row)).await? + 1))

@@ -10,7 +10,7 @@ use super::entries::Entries;
 use crate::backend::{Lifetime, Mutation, Write};
 use crate::error::{Error, Result};
 use crate::record::Reserved;
-use crate::store::{Page, Paging, Pending, Vault};
+use crate::store::{Operation, Page, Paging, Pending, Vault};
 use crate::value::{Document, Limits};
 
 /// Values with a time to live and no history. They are durable until they expire.
@@ -63,7 +63,7 @@ impl TemporaryStore {
         value: &T,
         time_to_live: Duration,
     ) -> Pending<()> {
-        self.overwrite(key, put(value, time_to_live, &self.0.client().limits))
+        self.overwrite(Operation::Set, key, put(value, time_to_live, &self.0.client().limits))
     }
 
     /// Replaces the value by what `change` makes of the latest one, with a new time to live, and
@@ -92,7 +92,7 @@ impl TemporaryStore {
 
     /// Ends the key's value now, if it has one.
     pub fn remove(&self, key: &str) -> Pending<()> {
-        self.overwrite(key, Ok(Mutation::DeleteEntry))
+        self.overwrite(Operation::Remove, key, Ok(Mutation::DeleteEntry))
     }
 
     /// The keys that start with `prefix` and have not expired, in byte order.
@@ -100,13 +100,19 @@ impl TemporaryStore {
         self.0.list_keys(prefix, paging)
     }
 
-    fn overwrite(&self, key: &str, mutation: Result<Mutation>) -> Pending<()> {
+    fn overwrite(
+        &self,
+        operation: Operation,
+        key: &str,
+        mutation: Result<Mutation>,
+    ) -> Pending<()> {
         match mutation {
-            Ok(mutation) => self.0.on_key(key, |turn, address| async move {
+            Ok(mutation) => self.0.on_key(operation, key, |turn, address| async move {
                 // It has no condition that could fail.
                 turn.commit(vec![Write::entry(address, None, mutation)]).await.map(drop)
             }),
-            Err(error) => Pending::failed(
+            Err(error) => self.0.client().refuse(
+                operation,
                 self.0.address(key).map_or_else(|bad_key| bad_key, |address| error.about(address)),
             ),
         }

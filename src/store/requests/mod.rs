@@ -5,6 +5,7 @@ mod callbacks;
 mod commit_ids;
 mod dispatcher;
 mod executor;
+mod measured;
 mod pending;
 mod queues;
 mod rate_limit;
@@ -16,6 +17,7 @@ mod walk;
 pub(crate) use callbacks::{in_callback, run_callback};
 pub(crate) use dispatcher::{Inbox, Job};
 pub(crate) use executor::Executor;
+pub(crate) use measured::Stopped;
 pub use pending::Pending;
 pub(crate) use pending::Promise;
 pub(crate) use queues::{Keys, Queues};
@@ -32,6 +34,7 @@ use tokio::sync::watch;
 
 use self::commit_ids::CommitIds;
 use super::locks::{Lease, Mailbox};
+use super::metrics::{Meters, Reporter};
 use crate::backend::Backend;
 use crate::error::{Error, Result};
 use crate::host::Host;
@@ -47,6 +50,8 @@ pub(crate) struct Client {
     pub(crate) queues: Queues,
     pub(crate) lease: Lease,
     pub(crate) mailbox: Mailbox,
+    pub(crate) meters: Meters,
+    pub(super) reporter: Reporter,
     rate_limit: Option<RateLimit>,
     commit_ids: CommitIds,
     closing: watch::Sender<bool>,
@@ -79,6 +84,8 @@ impl Client {
             queues,
             lease,
             mailbox: Mailbox::default(),
+            meters: Meters::default(),
+            reporter: Reporter::default(),
             rate_limit,
             commit_ids,
             closing,

@@ -70,7 +70,7 @@ impl Queues {
                     self.per_key_limit
                 )));
             }
-            if state.queues.len() + state.waiting.len() >= TOTAL_LIMIT {
+            if state.total() >= TOTAL_LIMIT {
                 return Err(full(format!(
                     "the vault's queues are full, at {TOTAL_LIMIT} requests"
                 )));
@@ -121,6 +121,11 @@ impl Queues {
         self.state.lock().len(key)
     }
 
+    /// The same for all keys.
+    pub(crate) fn total(&self) -> usize {
+        self.state.lock().total()
+    }
+
     /// In the queue of `key`, or in every queue, drops each waiting request that is not the last.
     /// Returns how many that were.
     pub(crate) fn skip_to_last(&self, key: Option<&Address>) -> usize {
@@ -156,6 +161,10 @@ impl Queues {
 }
 
 impl State {
+    fn total(&self) -> usize {
+        self.queues.len() + self.waiting.len()
+    }
+
     fn len(&self, key: &Address) -> usize {
         self.queues.get(key).map_or(0, |queue| 1 + queue.behind.len())
     }

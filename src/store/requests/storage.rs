@@ -25,7 +25,7 @@ pub(crate) enum Class {
     Normal,
     /// A final save or an unlock. It is never refused, skipped, rate-limited or given up.
     Essential,
-    /// A renewal of the lease: tried once, and not rate-limited.
+    /// A renewal of the lease or a report: tried once, and not rate-limited.
     Upkeep,
 }
 
@@ -70,7 +70,9 @@ impl Storage {
     }
 
     pub(crate) async fn read(&self, address: &Address, fetch: Fetch) -> Result<RecordState> {
-        self.query(|backend| backend.read(address, fetch)).await
+        let state = self.query(|backend| backend.read(address, fetch)).await?;
+        self.client.meters.count_read(state.latest.as_ref());
+        Ok(state)
     }
 
     pub(crate) async fn read_entry(&self, address: &Address) -> Result<Option<PlainEntry>> {
@@ -80,7 +82,7 @@ impl Storage {
     /// Commits `writes`, or returns `None` if a condition fails. Every attempt has the same id,
     /// so they apply once.
     pub(crate) async fn commit(&self, writes: Vec<Write>) -> Result<Option<Applied>> {
-        let Client { backend, commit_ids, retry, .. } = &*self.client;
+        let Client { backend, commit_ids, retry, meters, .. } = &*self.client;
         let booked = commit_ids.book();
         let mut commit = Commit {
             id: booked.id,
@@ -94,7 +96,11 @@ impl Storage {
             self.keep_to_rate().await;
             let sent = backend.now();
             let error = match backend.commit(&commit).await {
-                Ok(Verdict::Applied(applied)) => return Ok(Some(applied)),
+                Ok(Verdict::Applied(applied)) => {
+                    meters.commits.add(1);
+                    meters.bytes_written.add(commit.writes.iter().map(Write::data_len).sum());
+                    return Ok(Some(applied));
+                }
                 Ok(Verdict::Conflict) => return Ok(None),
                 Ok(Verdict::Forgotten) => {
                     return Err(Error::new(
@@ -177,6 +183,7 @@ impl Storage {
         if !(may_pass && goes_on) {
             return Err(error);
         }
+        self.client.meters.retries.add(1);
         tracing::debug!(%error, ?delay, "retrying a request");
         let hurry = async {
             self.client.closing().await;

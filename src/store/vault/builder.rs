@@ -111,7 +111,11 @@ impl VaultBuilder {
 
     fn open_at(self, location: &Location, if_missing: IfMissing) -> Result<Vault> {
         let options = self.storage;
-        self.start(Host::new(Clock::system()), |host| location.open(if_missing, options, host))
+        let connect = |host: &_| location.open(if_missing, options, host);
+        let vault = self.start(Host::new(Clock::system()), connect)?;
+        // Not on a test backend, where the looks would use up the faults that a test has injected.
+        vault.running().start_reporting();
+        Ok(vault)
     }
 
     /// Checks the settings first, so that bad ones create nothing.

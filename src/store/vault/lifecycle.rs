@@ -14,6 +14,7 @@ use crate::backend::Backend;
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Host;
 use crate::store::locks::Lease;
+use crate::store::metrics::{Metrics, Reporter};
 use crate::store::requests::{
     Client, ClientParts, Executor, Pending, Promise, first_of, in_callback,
 };
@@ -24,6 +25,9 @@ const DROP_DEADLINE: Duration = Duration::from_secs(30);
 pub(crate) trait Participant: Send + Sync {
     /// Queues a save of whatever has changed.
     fn save_all(&self) -> Vec<Pending<()>>;
+
+    /// Adds its sessions to the figures.
+    fn count_in(&self, metrics: &mut Metrics);
 
     /// Queues the final saves.
     fn begin_shutdown(&self) -> Report;
@@ -53,6 +57,27 @@ impl Phase {
         let (stop, stopped) = oneshot::channel();
         (Arc::new(Mutex::new(Phase::Open { stop, participants: Vec::new() })), stopped)
     }
+
+    fn participants(phase: &Mutex<Self>) -> Vec<Arc<dyn Participant>> {
+        match &*phase.lock() {
+            Phase::Open { participants, .. } => {
+                participants.iter().filter_map(Weak::upgrade).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+fn metrics(client: &Client, phase: &Mutex<Phase>) -> Metrics {
+    let mut metrics = Metrics {
+        server: client.lease.holder.clone(),
+        run: client.lease.id.0,
+        taken: client.backend.now(),
+        queued: client.queues.total() as u64,
+        ..client.meters.read()
+    };
+    Phase::participants(phase).iter().for_each(|live| live.count_in(&mut metrics));
+    metrics
 }
 
 /// A vault whose requests are over, or out of time.
@@ -112,17 +137,20 @@ impl Running {
         }
     }
 
+    pub(in crate::store) fn metrics(&self) -> Metrics {
+        metrics(&self.client, &self.phase)
+    }
+
+    pub(super) fn start_reporting(&self) {
+        let (client, phase) = (self.client.clone(), self.phase.clone());
+        let read = move || metrics(&client, &phase);
+        self.client.executor.spawn_background(Reporter::keep_reporting(self.client.clone(), read));
+    }
+
     /// Saves what has changed and waits for that, but stays open. The sessions log any failure.
     pub(super) fn save_all(&self) {
-        let participants = match &*self.phase.lock() {
-            Phase::Open { participants, .. } => participants.clone(),
-            _ => Vec::new(),
-        };
-        let saves: Vec<_> = participants
-            .iter()
-            .filter_map(Weak::upgrade)
-            .flat_map(|live| live.save_all())
-            .collect();
+        let saves: Vec<_> =
+            Phase::participants(&self.phase).into_iter().flat_map(|live| live.save_all()).collect();
         if saves.is_empty() || self.thread.is_none() {
             return;
         }
@@ -176,6 +204,7 @@ async fn run_until_stopped(
     let finish = async {
         client.executor.all_finished().await;
         Lease::give_up(&client).await;
+        Reporter::withdraw(&client).await;
     };
     let deadline = first_of(
         client.host.clock.sleep_until(at_uptime),

@@ -123,7 +123,7 @@ impl Vault {
         &self.0.1
     }
 
-    fn running(&self) -> &Arc<Running> {
+    pub(super) fn running(&self) -> &Arc<Running> {
         &self.0.0
     }
 }

@@ -15,6 +15,7 @@ use crate::backend::{Applied, Content, Fetch, Write};
 use crate::error::{Error, ErrorKind, Result};
 use crate::players::receipts::{Appends, Parcel, alert};
 use crate::record::{Barriers, Cause, Intrusion, LockChange, Origin, Traded};
+use crate::store::Operation;
 use crate::store::locks::{Access, release_soon};
 use crate::store::requests::{Class, Conflicts, FailureListener, Keys, Turn};
 use crate::store::{Claim, Entry, Pending};
@@ -63,7 +64,7 @@ pub(in super::super) fn begin(
         Side { session: session.clone(), snapshot, gifts }
     };
     let sides: Vec<_> = held.into_iter().map(side).collect();
-    let durable = client.request(keys, Class::Essential, |turn| async move {
+    let durable = client.request_as(Operation::Trade, keys, Class::Essential, |turn| async move {
         let outcome = settle(turn, sides, claimed).await;
         then(outcome.clone());
         outcome
