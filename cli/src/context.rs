@@ -46,7 +46,11 @@ impl Context {
 
     /// The vault, which is created if it is missing.
     pub fn open_as(&mut self, role: Role) -> Result<Vault> {
-        self.open(|at| Vault::builder().role(role).open(at))
+        let mut builder = Vault::builder().role(role);
+        if role == Role::Service {
+            builder = builder.server_name("playervault serve");
+        }
+        self.open(|at| builder.open(at))
     }
 
     fn open(

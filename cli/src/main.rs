@@ -1,5 +1,6 @@
 //! The operator's tool: a client of the library's public API. The manual is `docs/tool.md`.
 
+mod api_keys;
 mod args;
 mod changes;
 mod commands;
@@ -10,8 +11,10 @@ mod invocation;
 mod jq;
 mod log;
 mod output;
+mod own_store;
 mod passwords;
 mod rewinding;
+mod server;
 mod time;
 
 use std::path::PathBuf;

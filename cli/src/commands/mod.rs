@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod api_key;
 mod backup;
 mod batch;
 mod compact;
@@ -94,18 +95,21 @@ pub enum Command {
     Backup(backup::Backup),
     /// Copy the vault to a directory or to PostgreSQL, and compare the copy with it
     Copy(copy::Copy),
-    /// Keep the vault open until Ctrl-C or SIGTERM, as the owner that game servers connect to
+    /// Serve the Open Cloud API, the erasure webhook, metrics and alerts until Ctrl-C or SIGTERM
     ///
-    /// It creates the vault if there is none. If another process owns the directory, it takes over
-    /// when that one stops. A vault in PostgreSQL has no owner, so there it only runs retention.
-    Serve,
+    /// It creates the vault if there is none, and owns its directory for game servers to connect to.
+    /// If another process owns it, it attaches to that, and takes over when that one stops.
+    Serve(crate::server::Settings),
+    /// Create, list or revoke the keys of the HTTP API
+    #[command(subcommand)]
+    ApiKey(api_key::ApiKey),
     /// Print the script that completes commands in a shell
     Completions(completions::Completions),
 }
 
 impl Command {
     pub fn log(&self) -> Log {
-        if matches!(self, Self::Serve) { Log::Journal } else { Log::Warnings }
+        if matches!(self, Self::Serve(_)) { Log::Journal } else { Log::Warnings }
     }
 
     pub fn run(self, context: &mut Context) -> anyhow::Result<()> {
@@ -140,7 +144,8 @@ impl Command {
             Self::Compact(command) => command.run(context),
             Self::Backup(command) => command.run(context),
             Self::Copy(command) => command.run(context),
-            Self::Serve => serve::run(context),
+            Self::Serve(settings) => serve::run(context, settings),
+            Self::ApiKey(command) => command.run(context),
         }
     }
 }

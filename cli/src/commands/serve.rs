@@ -6,20 +6,26 @@ use serde::Serialize;
 
 use crate::context::Context;
 use crate::output::PipeClosed;
+use crate::server::{Bound, Settings};
 
 #[derive(Serialize)]
 struct Ready {
     ready: bool,
     vault: String,
     role: &'static str,
+    url: String,
 }
 
-pub fn run(context: &mut Context) -> Result<()> {
+pub fn run(context: &mut Context, settings: Settings) -> Result<()> {
+    // First, so that a port in use creates no vault.
+    let bound = Bound::new(settings)?;
     let vault = context.open_as(Role::Service)?;
     // Only now, so that a signal still ends an open that has to wait.
     let (stop, stopped) = mpsc::channel();
     ctrlc::set_handler(move || _ = stop.send(())).context("cannot handle signals")?;
 
+    let server = bound.serve(vault.clone())?;
+    let url = format!("http://{}", server.address);
     let at = &context.location;
     let (role, doing) = if !context.is_directory() {
         ("postgres", format!("running retention on {at:?}; game servers connect to PostgreSQL"))
@@ -28,9 +34,10 @@ pub fn run(context: &mut Context) -> Result<()> {
     } else {
         ("client", format!("another process owns {at:?}; this one can take over when it stops"))
     };
-    let ready = Ready { ready: true, vault: at.to_string(), role };
+    let text = format!("Ready: {doing}. The API is at {url}");
+    let ready = Ready { ready: true, vault: at.to_string(), role, url };
     let out = &mut context.out;
-    match out.outcome(&ready, format_args!("Ready: {doing}.")).and_then(|()| out.flush()) {
+    match out.outcome(&ready, text).and_then(|()| out.flush()) {
         // Game servers rely on it whether or not anyone reads this.
         Err(error) if error.is::<PipeClosed>() => {}
         printed => printed?,
@@ -38,5 +45,6 @@ pub fn run(context: &mut Context) -> Result<()> {
 
     stopped.recv()?;
     tracing::info!("shutting down");
+    server.stop();
     Ok(())
 }

@@ -1,0 +1,107 @@
+//! One request to the API, taken apart.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
+use axum::http::{HeaderMap, StatusCode, Uri};
+use playervault::{GLOBAL_SCOPE, Store, Vault};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::server::App;
+use crate::server::access::Caller;
+use crate::server::http::{Code, Query, Refusal};
+
+/// In a listing's path it stands for every scope.
+pub const ALL_SCOPES: &str = "-";
+/// Up to here a float holds every integer.
+const EXACT_FLOATS: f64 = (1u64 << 53) as f64;
+
+pub struct Call {
+    app: Arc<App>,
+    parameters: RawPathParams,
+    pub caller: Arc<Caller>,
+    pub uri: Uri,
+    pub query: Query,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+}
+
+impl FromRequest<Arc<App>> for Call {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Refusal> {
+        let broken = |why: String| Refusal::new(StatusCode::BAD_REQUEST, why);
+        let (mut head, body) = request.into_parts();
+        let parameters = RawPathParams::from_request_parts(&mut head, app).await;
+        let unguarded =
+            || Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "the route has no guard");
+        let call = Self {
+            app: app.clone(),
+            parameters: parameters.map_err(|error| broken(error.body_text()))?,
+            caller: head.extensions.remove().ok_or_else(unguarded)?,
+            query: Query::parse(head.uri.query().unwrap_or_default())?,
+            uri: head.uri,
+            headers: head.headers,
+            body: (axum::body::to_bytes(body, usize::MAX).await)
+                .map_err(|error| broken(error.to_string()))?,
+        };
+        match call.part("universe").parse::<u64>() {
+            Ok(_) => Ok(call),
+            Err(_) => {
+                Err(Refusal::invalid(Code::InvalidUniverseId, "the universe must be a number"))
+            }
+        }
+    }
+}
+
+impl Call {
+    pub fn vault(&self) -> &Vault {
+        &self.app.vault
+    }
+
+    /// A parameter of the path, or nothing if the route has none of that name.
+    pub fn part(&self, name: &str) -> &str {
+        self.parameters.iter().find(|(given, _)| *given == name).map_or("", |(_, value)| value)
+    }
+
+    /// The parameter without a suffix such as `:increment`, which it must have.
+    pub fn part_before(&self, name: &str, action: &str) -> Result<&str, Refusal> {
+        self.part(name).strip_suffix(action).ok_or_else(|| {
+            let message = format_args!("a POST to this path must end in {action}");
+            Refusal::new(StatusCode::METHOD_NOT_ALLOWED, message)
+        })
+    }
+
+    /// A handle whose writes name the caller.
+    pub fn store(&self, name: &str, scope: Option<&str>) -> Result<Store, Refusal> {
+        let store = self.vault().store(name);
+        let store = store.map_err(|error| Refusal::invalid(Code::InvalidDataStoreName, error))?;
+        let store = store.in_scope(scope.unwrap_or(GLOBAL_SCOPE));
+        let store = store.map_err(|error| Refusal::invalid(Code::InvalidDataStoreScope, error))?;
+        Ok(store.as_admin(self.caller.note())?)
+    }
+
+    pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Refusal> {
+        serde_json::from_slice(&self.body).map_err(|error| {
+            Refusal::invalid(Code::ContentNotJson, format_args!("the body is not valid: {error}"))
+        })
+    }
+
+    /// The `path` of one of the universe's resources. Clients split it at slashes.
+    pub fn resource(&self, segments: &[&str]) -> String {
+        let segments = segments.iter().map(|segment| format!("/{}", segment.replace('/', "%2F")));
+        format!("universes/{}{}", self.part("universe"), String::from_iter(segments))
+    }
+}
+
+/// Also as `5.0` or `"5"`, which is how some languages write one. Nothing is rounded.
+pub fn integer(field: &str, json: &RawValue) -> Result<i64, Refusal> {
+    let text = json.get().trim_matches('"');
+    let is_whole = |float: &f64| float.fract() == 0.0 && float.abs() < EXACT_FLOATS;
+    let from_float = || text.parse().ok().filter(is_whole).map(|float| float as i64);
+    text.parse().ok().or_else(from_float).ok_or_else(|| {
+        Refusal::invalid(Code::Unknown, format_args!("{field} must be a signed 64-bit integer"))
+    })
+}

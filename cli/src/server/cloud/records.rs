@@ -1,0 +1,180 @@
+//! What v1 and v2 do to a record. As at Roblox, a write replaces its attributes and users too.
+
+use axum::http::StatusCode;
+use playervault::{
+    At, Document, Draft, Entry, ErrorKind, KeyInfo, Pending, Record, Store, UserId, VersionQuery,
+};
+
+use super::filter::Bounds;
+use super::revision;
+use crate::server::http::{Code, Refusal};
+
+/// What goes along with a value.
+#[derive(Clone)]
+pub struct Labels {
+    attributes: Document,
+    users: Vec<UserId>,
+}
+
+pub enum Condition {
+    None,
+    Absent,
+    Present,
+    /// The current version must have this id.
+    Revision(String),
+}
+
+/// What a key holds.
+pub struct Held {
+    pub value: Document,
+    pub info: KeyInfo,
+}
+
+pub enum Written {
+    Done(KeyInfo),
+    /// The key holds something that the condition does not allow.
+    Refused(Box<Held>),
+}
+
+impl Labels {
+    pub fn new(attributes: Option<&str>, users: Vec<UserId>) -> Result<Self, Refusal> {
+        let invalid = |why: &dyn std::fmt::Display| {
+            Refusal::invalid(Code::InvalidAttributes, format_args!("the attributes: {why}"))
+        };
+        let attributes = attributes.unwrap_or("{}");
+        if !attributes.starts_with('{') {
+            return Err(invalid(&"they must be a JSON object"));
+        }
+        Ok(Self {
+            attributes: Document::from_json(attributes).map_err(|why| invalid(&why))?,
+            users,
+        })
+    }
+
+    fn put_on(&self, entry: &mut Entry) -> playervault::Result<()> {
+        entry.set_metadata(&self.attributes)?;
+        entry.set_user_ids(&self.users)
+    }
+}
+
+impl Condition {
+    /// What the key holds, if that stands in the way.
+    fn obstacle(&self, entry: &Entry) -> Result<Option<Box<Held>>, Refusal> {
+        let Some((value, info)) = entry.document().zip(entry.info()) else {
+            let may_be_absent = matches!(self, Self::None | Self::Absent);
+            return if may_be_absent { Ok(None) } else { Err(no_entry(entry.key())) };
+        };
+        let is_met = match self {
+            Self::None | Self::Present => true,
+            Self::Absent => false,
+            Self::Revision(id) => *id == revision::id(info),
+        };
+        Ok((!is_met).then(|| Box::new(Held { value: value.clone(), info: info.clone() })))
+    }
+}
+
+impl From<Record> for Held {
+    fn from(Record { value, info, .. }: Record) -> Self {
+        Self { value, info }
+    }
+}
+
+pub fn no_entry(key: &str) -> Refusal {
+    Refusal::not_found(format_args!("there is no entry {key:?}"))
+}
+
+pub fn parse_value(json: &str) -> Result<Document, Refusal> {
+    Document::from_json(json).map_err(|error| Refusal::invalid(Code::ContentNotJson, error))
+}
+
+pub fn attributes_of(info: &KeyInfo) -> String {
+    info.metadata().map_or_else(|| "{}".into(), |metadata| metadata.to_json())
+}
+
+pub fn within(mut query: VersionQuery, times: Bounds<playervault::Time>) -> VersionQuery {
+    query = times.least.into_iter().fold(query, VersionQuery::since);
+    times.most.into_iter().fold(query, VersionQuery::until)
+}
+
+pub async fn read(store: &Store, key: &str, at: At) -> Result<Held, Refusal> {
+    store.read(key, at).await?.map(Held::from).ok_or_else(|| no_entry(key))
+}
+
+pub async fn write(
+    store: &Store,
+    key: &str,
+    (value, labels): (Document, Labels),
+    condition: Condition,
+) -> Result<Written, Refusal> {
+    if let Condition::None = condition {
+        let draft = Draft::new(value).metadata(labels.attributes).user_ids(&labels.users);
+        let (written, latest) = (store.write(key, draft), store.info(key));
+        return describe(store, key, Some(written.await?), latest).await.map(Written::Done);
+    }
+    let written = store.transform(key, move |entry| {
+        let obstacle = condition.obstacle(entry)?;
+        if obstacle.is_none() {
+            entry.set_document(value.clone())?;
+            labels.put_on(entry)?;
+        }
+        Ok::<_, Refusal>(obstacle)
+    });
+    let latest = store.info(key);
+    let written = written.await?;
+    match written.output {
+        Some(held) => Ok(Written::Refused(held)),
+        None => describe(store, key, written.version, latest).await.map(Written::Done),
+    }
+}
+
+pub async fn increment(store: &Store, key: &str, by: i64, labels: Labels) -> Result<Held, Refusal> {
+    let written = store.transform(key, move |entry| {
+        let old = entry.get::<i64>().map_err(|error| match error.kind() {
+            ErrorKind::WrongType => Refusal::invalid(Code::ExistingValueNotNumeric, error),
+            _ => error.into(),
+        })?;
+        let code = if by < 0 { Code::IncrementValueTooSmall } else { Code::IncrementValueTooLarge };
+        let sum = old.unwrap_or(0).checked_add(by);
+        let sum = sum.ok_or_else(|| Refusal::invalid(code, "the sum does not fit in 64 bits"))?;
+        let value = Document::encode(&sum)?;
+        entry.set_document(value.clone())?;
+        labels.put_on(entry)?;
+        Ok::<_, Refusal>(value)
+    });
+    let latest = store.info(key);
+    let written = written.await?;
+    Ok(Held { info: describe(store, key, written.version, latest).await?, value: written.output })
+}
+
+/// Returns whether the condition was met.
+pub async fn remove(store: &Store, key: &str, condition: Condition) -> Result<bool, Refusal> {
+    let removal = store.transform(key, move |entry| {
+        let is_met = condition.obstacle(entry)?.is_none();
+        if is_met {
+            entry.remove();
+        }
+        Ok::<_, Refusal>(is_met)
+    });
+    Ok(removal.await?.output)
+}
+
+/// The info of the version that was just written. `latest` was queued right behind the write, so it is
+/// that one unless someone came between.
+async fn describe(
+    store: &Store,
+    key: &str,
+    version: Option<u64>,
+    latest: Pending<Option<KeyInfo>>,
+) -> Result<KeyInfo, Refusal> {
+    let info = match (latest.await, version) {
+        (Ok(Some(info)), Some(version)) if info.version() == version => Some(info),
+        (_, Some(version)) => {
+            store.read(key, At::Version(version)).await.ok().flatten().map(|record| record.info)
+        }
+        (_, None) => None,
+    };
+    info.ok_or_else(|| {
+        let message = "the change is saved, but its version could not be read back";
+        Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, message)
+    })
+}

@@ -1,0 +1,107 @@
+//! The requests that have been acknowledged, by the id of their notification, and the work on them.
+//!
+//! A request counts as done before it leaves the queue, so a crash or a duplicate in between does no harm.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use playervault::admin::{self, Erasure};
+use playervault::{AdminNote, Paging, Result, TemporaryStore, UserId, Vault};
+use tokio::sync::Notify;
+use tokio::task::spawn_blocking;
+use tokio::time::{sleep, timeout};
+
+use crate::own_store::{FOR_GOOD, OwnStore};
+
+/// So many share one pass over the vault.
+const USERS_AT_ONCE: usize = 100;
+/// For how long a duplicate is known as one.
+const REMEMBERED_FOR: Duration = Duration::from_secs(90 * 24 * 60 * 60);
+/// After a failure, and for requests that another `serve` took and did not finish.
+const LOOK_EVERY: Duration = Duration::from_secs(30);
+
+pub struct Queue {
+    vault: Vault,
+    pending: TemporaryStore,
+    done: TemporaryStore,
+    len: AtomicU64,
+    added: Notify,
+}
+
+impl Queue {
+    pub fn new(vault: &Vault) -> Result<Self> {
+        Ok(Self {
+            vault: vault.clone(),
+            pending: OwnStore::PendingErasures.in_vault(vault)?,
+            done: OwnStore::DoneErasures.in_vault(vault)?,
+            len: AtomicU64::new(0),
+            added: Notify::new(),
+        })
+    }
+
+    /// As of the last look.
+    pub fn pending(&self) -> u64 {
+        self.len.load(Ordering::Relaxed)
+    }
+
+    /// Returns once the request is durable, and `false` if it was known.
+    pub async fn add(&self, id: &str, user: UserId) -> Result<bool> {
+        // An id that cannot be erased would hold up all the others.
+        drop(Erasure::of(&self.vault, [&user])?);
+        if self.done.get::<bool>(id).await?.is_some() {
+            return Ok(false);
+        }
+        let add = move |old: Option<UserId>| old.is_none().then(|| user.clone());
+        let is_new = self.pending.update(id, FOR_GOOD, add).await?.is_some();
+        self.added.notify_one();
+        Ok(is_new)
+    }
+
+    pub async fn keep_working(self: Arc<Self>) {
+        loop {
+            let queue = self.clone();
+            let outcome = spawn_blocking(move || queue.work_off()).await;
+            if let Err(error) = outcome.map_err(anyhow::Error::from).and_then(|done| Ok(done?)) {
+                tracing::error!(%error, "an erasure is not finished, and will be tried again");
+                sleep(LOOK_EVERY).await;
+            } else {
+                let _ = timeout(LOOK_EVERY, self.added.notified()).await;
+            }
+        }
+    }
+
+    fn work_off(&self) -> Result<()> {
+        loop {
+            let pages = admin::pages(Paging::default(), |page| self.pending.list_keys("", page));
+            let ids = pages.collect::<Result<Vec<_>>>()?.concat();
+            self.len.store(ids.len() as u64, Ordering::Relaxed);
+            let Some(first) = ids.chunks(USERS_AT_ONCE).next() else { return Ok(()) };
+            self.erase(first)?;
+        }
+    }
+
+    fn erase(&self, ids: &[String]) -> Result<()> {
+        let mut users = Vec::new();
+        for id in ids {
+            if self.done.get::<bool>(id).wait()?.is_none() {
+                users.extend(self.pending.get::<UserId>(id).wait()?);
+            }
+        }
+        let note = AdminNote { actor: "erasure webhook".into(), reason: None };
+        let erased = match users.is_empty() {
+            true => None,
+            false => Some(Erasure::of(&self.vault, &users)?.as_admin(note)?.run()?),
+        };
+        for id in ids {
+            self.done.set(id, &true, REMEMBERED_FOR).wait()?;
+            self.pending.remove(id).wait()?;
+        }
+        let Some(erased) = erased else { return Ok(()) };
+        for key in erased.shared.iter().chain(&erased.lookalikes) {
+            tracing::warn!("an erasure left {key}, which is shared or has no template");
+        }
+        tracing::info!(users = users.len(), keys = erased.keys.len(), "an erasure is done");
+        Ok(())
+    }
+}

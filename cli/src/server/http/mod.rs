@@ -1,0 +1,11 @@
+//! HTTP itself, whatever the route.
+
+mod body;
+mod connections;
+mod query;
+mod refusal;
+
+pub use body::{in_time, read_body};
+pub use connections::serve;
+pub use query::Query;
+pub use refusal::{Code, Dialect, Refusal};
