@@ -50,7 +50,9 @@ pub(super) fn pipelined_within<T>(
     let mut requests = requests.fuse();
     let (mut window, mut bytes) = (VecDeque::new(), 0);
     iter::from_fn(move || {
-        while window.len() < most && bytes < MAX_BYTES {
+        // In bursts, or the vault's thread would be woken for each request.
+        let draws = window.len() <= most / 2;
+        while draws && window.len() < most && bytes < MAX_BYTES {
             let Some(next) = requests.next() else { break };
             let next =
                 next.unwrap_or_else(|error| InFlight { request: Pending::failed(error), bytes: 0 });

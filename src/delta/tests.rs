@@ -116,3 +116,19 @@ fn a_chain_that_doubles_at_each_link_costs_only_its_result() {
     assert_eq!(rebuild(b"abc", &chain[..40], 3 << 40), None);
     assert_eq!(rebuild(b"abc", &chain[..40], 7), None);
 }
+
+#[test]
+fn a_new_start_does_not_hide_that_the_rest_is_the_same() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let old: Vec<u8> = (0..8192).map(|_| rng.u8(..)).collect();
+    // Short runs of the old bytes between new ones, as field names are in an unrelated record.
+    let mut renew = |len: usize| {
+        let renewed =
+            |(at, byte): (usize, &u8)| if at < len && at % 40 >= 20 { rng.u8(..) } else { *byte };
+        old.iter().enumerate().map(renewed).collect::<Vec<_>>()
+    };
+    let new = renew(2048);
+    let splices = compare(&old, &new, new.len() / 3).unwrap();
+    assert_eq!(rebuild(&old, &[&splices.encoded], new.len()), Some(new));
+    assert!(compare(&old, &renew(8192), 8192 / 3).is_none());
+}

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use heed::types::Bytes;
-use heed::{CommitOrAbort, Database, Env, EnvOpenOptions, PutFlags, RoTxn};
+use heed::{CommitOrAbort, Database, Env, EnvFlags, EnvOpenOptions, PutFlags, RoTxn};
 
 use super::peer::layout::{Appended, Pointer, Table};
 use super::peer::{Put, Reader, Store};
@@ -30,9 +30,11 @@ impl Store for Lmdb {
     type Reader = Self;
 
     fn open(folder: &Path, shape: Shape) -> Result<(Self, Self)> {
-        // SAFETY: the folder is this run's own, and nothing else touches its files.
-        let environment =
-            unsafe { EnvOpenOptions::new().map_size(MAP_BYTES).max_dbs(3).open(folder)? };
+        let mut options = EnvOpenOptions::new();
+        options.map_size(MAP_BYTES).max_dbs(3);
+        // SAFETY: the folder is this run's own, and nothing else touches its files. The flag only leaves
+        // the unused parts of pages as they are.
+        let environment = unsafe { options.flags(EnvFlags::NO_MEM_INIT).open(folder)? };
         let create = |name| {
             let created = environment.create_databases_and_commit(
                 environment.write_txn()?,

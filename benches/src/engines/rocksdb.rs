@@ -17,7 +17,7 @@ impl Store for RocksDb {
     const NAME: &str = "rocksdb";
     type Reader = Self;
 
-    fn open(folder: &Path, _shape: Shape) -> Result<(Self, Self)> {
+    fn open(folder: &Path, shape: Shape) -> Result<(Self, Self)> {
         let (mut options, mut blocks) = (Options::default(), BlockBasedOptions::default());
         let cache = Cache::new_lru_cache(CACHE_BYTES as usize);
         blocks.set_block_cache(&cache);
@@ -29,8 +29,12 @@ impl Store for RocksDb {
         options.set_blob_compression_type(DBCompressionType::Lz4);
         options.set_blob_cache(&cache);
         options.set_max_write_buffer_number(4);
+        if shape.in_flight == 1 {
+            // Only a log that has been filled once can be recycled.
+            options.set_write_buffer_size(1 << 20);
+        }
         // A log that is written over needs no sync of its length.
-        options.set_recycle_log_file_num(4);
+        options.set_recycle_log_file_num(8);
         let store = Self(DB::open(&options, folder)?.into());
         Ok((store.clone(), store))
     }

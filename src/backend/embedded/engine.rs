@@ -18,6 +18,7 @@ use super::publish::Publisher;
 use super::recovery::{Recovered, Site};
 use super::upkeep::{Chores, Keeper, Schedule};
 use super::versions::{Reader, Versions};
+use super::vigil::Vigil;
 use super::{Settings, stage};
 use crate::backend::watchers::Watchers;
 use crate::backend::{
@@ -39,6 +40,7 @@ pub(super) struct Engine {
     pub(super) index: Index,
     pub(super) versions: Versions,
     pub(super) gate: Gate,
+    pub(super) vigil: Vigil,
     pub(super) doubt: Doubt,
     pub(super) publisher: Publisher,
     pub(super) chores: Chores,
@@ -71,6 +73,7 @@ impl Engine {
             appender: Mutex::new(appender),
             index,
             gate: Gate::default(),
+            vigil: Vigil::default(),
             doubt: Doubt::default(),
             publisher: Publisher::default(),
             chores: Chores::default(),
@@ -270,6 +273,7 @@ impl Engine {
             tokio::task::yield_now().await;
         }
         drop(call_for_writer);
+        self.vigil.watch_for(|| !written.is_empty()).await;
         let stopped = |_| Error::new(ErrorKind::OutcomeUnknown, "the log writer stopped");
         written.await.map_err(stopped)?.accept().map(Verdict::Applied)
     }

@@ -10,9 +10,11 @@ use parking_lot::Mutex;
 
 use super::Engine;
 use super::gate::Submitted;
+use super::head::{Head, RecordHead};
 use super::index::Durable;
 use super::log::{Location, Position};
 use super::logged::Change;
+use super::stage::StagedRecord;
 use crate::backend::Applied;
 use crate::backend::watchers::Topic;
 use crate::error::Result;
@@ -66,6 +68,16 @@ impl Written {
     }
 }
 
+fn takes_the_lock(record: &StagedRecord) -> bool {
+    matches!(
+        (&record.old, &record.logged.change),
+        (
+            Some(Head::Record(RecordHead { lock: None, .. })),
+            Change::Record { lock: LockChange::Set(_), .. }
+        )
+    )
+}
+
 impl Engine {
     /// Called by the writer. It wakes one thread for the whole group.
     pub(super) fn hand_over(self: &Arc<Self>, mut group: Written) {
@@ -91,6 +103,9 @@ impl Engine {
                             version.form,
                             record.value,
                         );
+                    } else if takes_the_lock(&record) {
+                        // Its holder keeps the value, and the memory is free for the next one when it leaves.
+                        self.versions.cache.evict(&record.logged.address);
                     }
                     let is_watched = match record.logged.change {
                         Change::Record { lock: LockChange::Clear, .. } => true,

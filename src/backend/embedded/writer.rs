@@ -9,7 +9,6 @@ use super::Engine;
 use super::gate::Submitted;
 use super::log::{Appender, Location, Position, Purpose, RecordBytes};
 use super::publish::Written;
-use super::vigil::Vigil;
 use crate::error::{ErrorKind, Result};
 
 impl Engine {
@@ -69,7 +68,7 @@ impl Engine {
     /// The writer's thread, until the gate closes.
     pub(super) fn keep_writing(self: &Arc<Self>) {
         let mut checkpoint: Option<JoinHandle<()>> = None;
-        let mut vigil = Vigil::default();
+
         loop {
             if checkpoint.as_ref().is_none_or(JoinHandle::is_finished) && self.checkpoint_is_due() {
                 let engine = self.clone();
@@ -77,7 +76,7 @@ impl Engine {
                 // If no thread can be had, the next group tries again.
                 checkpoint = thread.spawn(move || engine.index.checkpoint()).ok();
             }
-            let next = vigil.wait(|| self.gate.has_waiting(), || self.gate.next_group());
+            let next = self.vigil.next_group(|| self.gate.has_waiting(), || self.gate.next_group());
             let Some(group) = next else { break };
             self.write(group);
         }

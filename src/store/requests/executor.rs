@@ -131,13 +131,14 @@ impl Executor {
         let (promise, pending) = Pending::promised();
         self.unfinished.count.fetch_add(1, Ordering::AcqRel);
         let counted = Counted(self.unfinished.clone());
-        self.spawn_background(async move {
-            if promise.fill(task.await) {
+        // An async block around `task` would be twice its size.
+        self.spawn_background(task.then(|outcome| async move {
+            if promise.fill(outcome) {
                 // Lets the rest of the group finish, so that the caller wakes once and not for each.
                 after_ready_requests().await;
             }
             drop((promise, counted));
-        });
+        }));
         pending
     }
 

@@ -19,6 +19,11 @@ pub(crate) struct Ticket {
 
 /// The sole right, within this vault, to use some keys. The next request starts when it is dropped.
 pub(crate) struct Turn {
+    // Boxed, as each future that it passes through has room for a copy.
+    place: Box<Place>,
+}
+
+struct Place {
     storage: Storage,
     id: u64,
     keys: Keys,
@@ -42,7 +47,8 @@ impl Ticket {
             return Err(Error::new(ErrorKind::Closed, "the vault has been shut down"));
         }
         let (id, started) = client.queues.join(&keys, class, rider)?;
-        Ok(Self { turn: Turn { storage: Storage::new(client.clone(), class), id, keys }, started })
+        let place = Box::new(Place { storage: Storage::new(client.clone(), class), id, keys });
+        Ok(Self { turn: Turn { place }, started })
     }
 
     /// The key's newest version, if nothing is ahead of this request and it is in memory. Waking the
@@ -70,21 +76,25 @@ impl Turn {
     }
 
     pub(in crate::store) fn take_riders(&self, most: usize) -> Vec<Box<dyn Update>> {
-        self.keys.first().map_or_else(Vec::new, |key| self.client.queues.take_riders(key, most))
+        self.place
+            .keys
+            .first()
+            .map_or_else(Vec::new, |key| self.client.queues.take_riders(key, most))
     }
 
     /// Lets later requests run during `pause`, and then queues again behind them.
     pub(crate) async fn step_aside(&mut self, pause: impl Future<Output = ()>) -> Result<()> {
-        self.client.queues.leave(self.id, &self.keys);
+        self.client.queues.leave(self.place.id, &self.place.keys);
         pause.await;
         let started;
-        (self.id, started) = self.client.queues.join(&self.keys, Class::Essential, None)?;
+        (self.place.id, started) =
+            self.client.queues.join(&self.place.keys, Class::Essential, None)?;
         self.wait_for(started).await
     }
 
     /// Says in `error` which keys the request was for.
     pub(crate) fn name_keys(&self, error: Error) -> Error {
-        match &self.keys[..] {
+        match &self.place.keys[..] {
             [] => error,
             [key] => error.about(key),
             [key, others @ ..] => error.about(format_args!("{key} and {} more", others.len())),
@@ -96,18 +106,18 @@ impl Deref for Turn {
     type Target = Storage;
 
     fn deref(&self) -> &Storage {
-        &self.storage
+        &self.place.storage
     }
 }
 
 impl DerefMut for Turn {
     fn deref_mut(&mut self) -> &mut Storage {
-        &mut self.storage
+        &mut self.place.storage
     }
 }
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        self.client.queues.leave(self.id, &self.keys);
+        self.client.queues.leave(self.place.id, &self.place.keys);
     }
 }

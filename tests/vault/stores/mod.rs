@@ -1,6 +1,7 @@
 //! Data stores: values, transforms, versions and listings.
 
 mod bad_input;
+mod cached_reads;
 mod directories;
 mod keys;
 mod listings;

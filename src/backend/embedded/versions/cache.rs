@@ -69,6 +69,10 @@ impl ValueCache {
         state.distrusted.insert(address.clone());
     }
 
+    pub(in super::super) fn evict(&self, address: &Address) {
+        self.0.lock().values.remove(address);
+    }
+
     pub(in super::super) fn forget(&self, address: &Address) {
         let mut state = self.0.lock();
         state.values.remove(address);
