@@ -66,7 +66,7 @@ fn client(server: SocketAddr) -> Outcome {
     while let Some(message) = receive(&mut connection)? {
         for event in mirror.apply(&message)? {
             match event {
-                MirrorEvent::Updated(change) => {
+                MirrorEvent::Changed(change) => {
                     println!("{} changed: {:?} coins", change.path, mirror.get(COINS)?.unwrap_or(0))
                 }
                 other => println!("{other:?}"),

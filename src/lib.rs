@@ -64,6 +64,10 @@ pub use {
     store::{OrderedStore, ScoreOrder, Scored, Shards, TemporaryStore},
 };
 
+/// The type of a trade's id, so that a game can name it without depending on `uuid`.
+#[cfg(feature = "server")]
+pub use uuid::Uuid;
+
 /// Faults and a clock under your control, for testing a game against bad days.
 #[cfg(feature = "server")]
 pub mod testing {

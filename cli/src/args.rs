@@ -134,7 +134,7 @@ impl ManyArgs {
             return Ok(Records::of_store(&store));
         }
         let store = store.in_scope(self.scope.as_deref().unwrap_or(GLOBAL_SCOPE))?;
-        Ok(Records::with_prefix(&store, self.prefix.as_deref().unwrap_or_default()))
+        Ok(Records::of_prefix(&store, self.prefix.as_deref().unwrap_or_default()))
     }
 
     pub fn existing(&self, context: &mut Context, write: &WriteArgs) -> Result<Records> {

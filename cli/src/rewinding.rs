@@ -113,6 +113,7 @@ pub fn run(rewind: &Rewind) -> Result<Rewound> {
             };
             writing.get_or_insert_with(start).inc(1);
         }
+        _ => {}
     })?)
 }
 

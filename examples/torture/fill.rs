@@ -15,8 +15,7 @@ const MAX_BYTES: u64 = 256 << 20;
 pub fn run(folder: &Path) -> Outcome {
     require(fs4::available_space(folder)? <= MAX_BYTES, "give a file system of at most 256 MiB")?;
     let (directory, ballast) = (folder.join("vault"), folder.join("ballast"));
-    let open =
-        || Vault::builder().retry(Retry { attempts: 1, ..Retry::default() }).open(&directory);
+    let open = || Vault::builder().retry(Retry::default().with_attempts(1)).open(&directory);
     let vault = open()?;
     let players = players(&vault)?;
     let saved_steps = || {

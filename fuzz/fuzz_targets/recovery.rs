@@ -125,7 +125,7 @@ fn versions(model: &Model) -> impl Iterator<Item = (&str, u64, &Option<Vec<u8>>)
 
 fn open(mut simulation: Simulation) -> Result<Running> {
     let connection = simulation.connect()?;
-    let settings = Vault::builder().retry(Retry { attempts: 1, ..Retry::default() });
+    let settings = Vault::builder().retry(Retry::default().with_attempts(1));
     let vault = simulation.open(settings, &connection)?;
     Ok(Running { store: vault.store("Store")?, simulation, vault })
 }

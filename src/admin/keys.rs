@@ -72,12 +72,12 @@ impl Records {
     }
 
     /// Those in the handle's scope whose keys start with `prefix`.
-    pub fn with_prefix(store: &Store, prefix: &str) -> Self {
+    pub fn of_prefix(store: &Store, prefix: &str) -> Self {
         Self::within(store, Selection::Prefix(Address::new(store.name(), store.scope(), prefix)))
     }
 
     /// A single one.
-    pub fn key(store: &Store, key: &str) -> Result<Self> {
+    pub fn of_key(store: &Store, key: &str) -> Result<Self> {
         Ok(Self::within(store, Selection::Key(store.address(key)?)))
     }
 

@@ -37,7 +37,7 @@ pub fn unlock(store: &Store, key: &str) -> Result<()> {
     let unlock = |turn: Turn| async move {
         evict(&turn, &address).await.map_err(|error| error.about(address))
     };
-    Records::key(store, key)?.start(unlock).wait()
+    Records::of_key(store, key)?.start(unlock).wait()
 }
 
 /// A sentence for each unfinished job that keeps keys of the vault closed, and for each deleted store.

@@ -36,7 +36,7 @@ pub enum MirrorEvent {
     /// The data is there, or was replaced by that of a new load. See [`Mirror::load_error`].
     Loaded,
     /// A path changed.
-    Updated(Change),
+    Changed(Change),
     /// The server has saved.
     Saved,
     /// The server cannot save. A later `Saved` says that it can again.
@@ -91,7 +91,7 @@ impl Mirror {
             (Body::Nothing, _) => return Ok(Vec::from_iter(self.end(feed))),
         };
         let mut events = match changes {
-            Some(changes) => changes.into_iter().map(MirrorEvent::Updated).collect(),
+            Some(changes) => changes.into_iter().map(MirrorEvent::Changed).collect(),
             None => vec![MirrorEvent::Loaded],
         };
         events.extend(news_of_saves(before, health));

@@ -5,7 +5,12 @@ use crate::error::{Error, Result};
 /// The largest input that a vault accepts. Anything larger is refused when it is set.
 ///
 /// Lowering a limit never makes stored data unreadable.
+///
+/// ```
+/// let small = playervault::Limits::default().with_value_bytes(1 << 20);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Limits {
     /// Encoded size of one value. Default 16 MiB, at most 256 MiB.
     pub value_bytes: usize,
@@ -21,6 +26,30 @@ impl Limits {
     /// The highest that each limit can be set.
     pub const MAX: Self =
         Self { value_bytes: 256 << 20, depth: 256, name_bytes: 4096, metadata_bytes: 64 << 10 };
+
+    /// Sets [`value_bytes`](Self::value_bytes).
+    #[must_use]
+    pub fn with_value_bytes(self, value_bytes: usize) -> Self {
+        Self { value_bytes, ..self }
+    }
+
+    /// Sets [`depth`](Self::depth).
+    #[must_use]
+    pub fn with_depth(self, depth: usize) -> Self {
+        Self { depth, ..self }
+    }
+
+    /// Sets [`name_bytes`](Self::name_bytes).
+    #[must_use]
+    pub fn with_name_bytes(self, name_bytes: usize) -> Self {
+        Self { name_bytes, ..self }
+    }
+
+    /// Sets [`metadata_bytes`](Self::metadata_bytes).
+    #[must_use]
+    pub fn with_metadata_bytes(self, metadata_bytes: usize) -> Self {
+        Self { metadata_bytes, ..self }
+    }
 
     pub(crate) fn check_size(&self, bytes: usize) -> Result<()> {
         within("the value", bytes, self.value_bytes)

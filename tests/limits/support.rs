@@ -10,7 +10,7 @@ pub const HUGE: usize = 100 * LIMIT;
 pub const LITTLE: usize = 32 << 10;
 
 pub fn limits() -> Limits {
-    Limits { value_bytes: LIMIT, ..Limits::default() }
+    Limits::default().with_value_bytes(LIMIT)
 }
 
 pub fn open_vault() -> (TempDir, Vault) {

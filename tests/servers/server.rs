@@ -68,7 +68,7 @@ impl Settings {
 impl Server {
     pub fn start(simulation: &mut Simulation, name: String, settings: Settings) -> Self {
         let connection = simulation.connect().unwrap();
-        let retry = Retry { attempts: settings.retry_attempts, ..Retry::default() };
+        let retry = Retry::default().with_attempts(settings.retry_attempts);
         let builder = Vault::builder().server_name(&name).lease_expiry(LEASE).retry(retry);
         let vault = simulation.open(builder, &connection).unwrap();
 

@@ -65,7 +65,7 @@ impl Import {
         note(self.summary("About to import into", planned));
         self.write.confirm()?;
         let store = store_in(context.create()?)?;
-        let done = import.write(&store, existing, counter("Writing", records))?;
+        let done = import.run(&store, existing, counter("Writing", records))?;
         self.report(context, "Imported into", done)
     }
 

@@ -85,7 +85,7 @@ fn a_bad_record_is_named_by_file_and_line_and_creates_no_vault() {
 
 #[test]
 fn endless_input_is_refused() {
-    let limits = playervault::Limits { value_bytes: 1000, ..Default::default() };
+    let limits = playervault::Limits::default().with_value_bytes(1000);
     let error = playervault::admin::read_value(std::io::repeat(b'1'), &limits).unwrap_err();
     assert!(error.to_string().contains("over the limit"), "{error}");
 }

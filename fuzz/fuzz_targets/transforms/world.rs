@@ -12,7 +12,7 @@ use crate::send::{Reply, send, store_of};
 
 const SIDES: [Side; 2] = [Side::Left, Side::Right];
 const DELAY: Duration = Duration::from_millis(300);
-const RETRY: Retry = Retry { attempts: 3, first_delay: DELAY, max_delay: DELAY };
+const ATTEMPTS: u32 = 3;
 
 struct Server {
     number: usize,
@@ -91,8 +91,9 @@ impl World {
 
     fn open(&mut self, side: Side) -> Server {
         let connection = self.simulation.connect().unwrap();
+        let attempts = if self.retries[side as usize] { ATTEMPTS } else { 1 };
         let retry =
-            if self.retries[side as usize] { RETRY } else { Retry { attempts: 1, ..RETRY } };
+            Retry::default().with_attempts(attempts).with_first_delay(DELAY).with_max_delay(DELAY);
         let vault = self.simulation.open(Vault::builder().retry(retry), &connection).unwrap();
         self.vaults_opened += 1;
         Server { number: self.vaults_opened, vault, connection, has_faults: false }
@@ -179,7 +180,7 @@ impl World {
             server.has_faults = false;
         }
         // Enough for every request to spend its retries on a bad disk, one after another.
-        for _ in 0..=self.requests.len() * 4 * RETRY.attempts as usize {
+        for _ in 0..=self.requests.len() * 4 * ATTEMPTS as usize {
             self.simulation.settle();
             self.simulation.clock().advance(DELAY);
         }

@@ -34,7 +34,7 @@ pub fn edit(
     key: &str,
     mut change: impl FnMut(&mut Edit) -> Result<()>,
 ) -> Result<u64> {
-    Editor::new(&Records::key(store, key)?, Cause::Write, Mode::Write)
+    Editor::new(&Records::of_key(store, key)?, Cause::Write, Mode::Write)
         .one(&store.address(key)?, &mut change)
 }
 

@@ -17,6 +17,7 @@ const MAX_TEMPLATES: usize = 100;
 /// The three kinds of store. Those of one name share nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum StoreKind {
     /// A [`Store`](crate::Store).
     #[default]

@@ -1,4 +1,4 @@
-//! Import, in steps that leave room for a question: read, preview, write.
+//! Import, in steps that leave room for a question: read, preview, run.
 
 mod apply;
 mod at_most;
@@ -44,7 +44,7 @@ const KEYS_PER_PASS: u64 = if cfg!(test) { 16 } else { 400_000 };
 ///
 /// let lines = r#"{"key": "wolves", "value": ["ada", "bob"]}"#;
 /// let mut import = Import::from_text("guilds.jsonl", lines.as_bytes(), Limits::default(), || ())?;
-/// assert_eq!(import.write(&guilds, Existing::Skip, || ())?.created, 1);
+/// assert_eq!(import.run(&guilds, Existing::Skip, || ())?.created, 1);
 /// # Ok::<(), playervault::Error>(())
 /// ```
 #[derive(Debug)]
@@ -58,6 +58,7 @@ pub struct Import {
 
 /// What to do with a key that already holds a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Existing {
     /// Leave it as it is.
     Skip,
@@ -143,7 +144,7 @@ impl Import {
         self.ignored_files
     }
 
-    /// Checks the records against `store`, and says what [`write`](Self::write) would do now.
+    /// Checks the records against `store`, and says what [`run`](Self::run) would do now.
     /// A record without a scope goes to the handle's.
     ///
     /// # Errors
@@ -180,7 +181,7 @@ impl Import {
     /// # Errors
     /// As `preview`, with nothing written. If storage fails or a player joins during the writes,
     /// the import stops, and the error says how many keys were written.
-    pub fn write(
+    pub fn run(
         &mut self,
         store: &Store,
         existing: Existing,

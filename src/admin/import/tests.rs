@@ -38,12 +38,12 @@ fn a_locked_key_stops_the_import_before_any_write_unless_it_is_skipped() {
     ada.loaded().wait().unwrap();
 
     let mut import = read("{\"key\":\"a\",\"value\":1}\n{\"key\":\"User_1\",\"value\":{}}");
-    let error = import.write(&store, Existing::Overwrite, || ()).unwrap_err();
+    let error = import.run(&store, Existing::Overwrite, || ()).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::SessionLocked);
     assert!(error.to_string().starts_with("input: line 2: "), "{error}");
     assert_eq!(store.info("a").wait().unwrap(), None);
 
-    let tally = import.write(&store, Existing::Skip, || ()).unwrap();
+    let tally = import.run(&store, Existing::Skip, || ()).unwrap();
     assert_eq!((tally.created, tally.skipped), (1, 1));
 }
 
@@ -69,14 +69,14 @@ fn a_failed_write_says_how_far_the_import_got_and_a_second_run_finishes_it() {
     backend.inject(Fault::fail_before(Requests::Writes).on_key("k3"));
 
     let mut import = numbered(1..=10);
-    let error = import.write(&store, Existing::Skip, || ()).unwrap_err();
+    let error = import.run(&store, Existing::Skip, || ()).unwrap_err();
     assert!(
         error.to_string().starts_with("stopped after writing 9 keys: input: line 3"),
         "{error}"
     );
 
     backend.heal();
-    let tally = import.write(&store, Existing::Skip, || ()).unwrap();
+    let tally = import.run(&store, Existing::Skip, || ()).unwrap();
     assert_eq!((tally.created, tally.skipped), (1, 9));
     vault.shutdown(Duration::from_secs(5)).wait().unwrap();
 }
@@ -97,7 +97,7 @@ fn only_the_records_own_receipts_are_marked_as_delivered() {
         "delivered": ["included", "another's", "unknown"],
     });
     let store = vault.store("Players").unwrap();
-    let tally = read(&line.to_string()).write(&store, Existing::Skip, || ()).unwrap();
+    let tally = read(&line.to_string()).run(&store, Existing::Skip, || ()).unwrap();
     assert_eq!(tally.unmatched_receipts, 2);
 
     let ada = players.join(1);
@@ -117,7 +117,7 @@ fn a_late_rescue_does_not_take_away_a_purchase_granted_since() {
     ada.leave().wait().unwrap();
 
     let line = json!({"key": "User_1", "value": {"coins": 101}, "base_version": 1});
-    let tally = read(&line.to_string()).write(players.store(), Existing::Overwrite, || ()).unwrap();
+    let tally = read(&line.to_string()).run(players.store(), Existing::Overwrite, || ()).unwrap();
     assert_eq!(tally.superseded, 1);
     let ada = players.join(1);
     ada.loaded().wait().unwrap();

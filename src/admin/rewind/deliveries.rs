@@ -17,7 +17,7 @@ pub fn later_deliveries(store: &Store, key: &str, at: At) -> Result<Vec<Receipt>
 
 pub(super) fn delivered_since(store: &Store, key: &str, at: At) -> Result<Vec<Recorded>> {
     let address = store.address(key)?;
-    let request = Records::key(store, key)?.start(move |turn| async move {
+    let request = Records::of_key(store, key)?.start(move |turn| async move {
         let then = find(&turn, &address, at).await.map_err(|error| error.about(&address))?;
         let now = ledger::saved_position(&turn, &address).await?;
         let mut entries = lacking(&turn, &address, &then.info.ledger).await?;

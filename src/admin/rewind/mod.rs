@@ -42,6 +42,7 @@ pub struct Rewind {
 
 /// What becomes of other keys that the chosen ones have traded with since the moment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Partners {
     /// If there are any, it fails with `CutsATrade`, and names them.
     #[default]
@@ -78,6 +79,7 @@ pub struct Effects {
 
 /// What a [`Rewind`] has just done with one key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Stage {
     /// It has read its history.
     Reading,
@@ -107,7 +109,7 @@ impl Rewind {
     /// Takes `key` back to the version at `at`.
     pub fn restore(store: &Store, key: &str, at: At) -> Result<Self> {
         Ok(Self {
-            records: Records::key(store, key)?,
+            records: Records::of_key(store, key)?,
             at,
             partners: Partners::Refuse,
             redelivers: true,

@@ -60,7 +60,7 @@ impl PathRestore {
             return Err(Error::invalid("the path is empty; restore the whole value instead"));
         }
         let (records, address, at) =
-            (Records::key(&self.store, &self.key)?, self.store.address(&self.key)?, self.at);
+            (Records::of_key(&self.store, &self.key)?, self.store.address(&self.key)?, self.at);
         let (later, earlier) = (self.chosen()?, records.version_of(&address, at).wait()?);
         let mut patch = Patch::default();
         let mut change = |edit: &mut Edit| {

@@ -9,7 +9,14 @@ use crate::host::Random;
 ///
 /// The pause after attempt `n` is `first_delay * 2^(n-1)`, capped at `max_delay`, less a random
 /// amount of up to half.
+///
+/// ```
+/// use playervault::{Retry, Vault};
+///
+/// let impatient = Vault::builder().retry(Retry::default().with_attempts(2));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Retry {
     /// Attempts in all. Default 8, and 1 turns retries off. A player's final save ignores it.
     pub attempts: u32,
@@ -17,6 +24,26 @@ pub struct Retry {
     pub first_delay: Duration,
     /// Default 5 s.
     pub max_delay: Duration,
+}
+
+impl Retry {
+    /// Sets [`attempts`](Self::attempts).
+    #[must_use]
+    pub fn with_attempts(self, attempts: u32) -> Self {
+        Self { attempts, ..self }
+    }
+
+    /// Sets [`first_delay`](Self::first_delay).
+    #[must_use]
+    pub fn with_first_delay(self, first_delay: Duration) -> Self {
+        Self { first_delay, ..self }
+    }
+
+    /// Sets [`max_delay`](Self::max_delay).
+    #[must_use]
+    pub fn with_max_delay(self, max_delay: Duration) -> Self {
+        Self { max_delay, ..self }
+    }
 }
 
 impl Default for Retry {

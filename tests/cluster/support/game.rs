@@ -16,12 +16,12 @@ const PURCHASES: Field<Vec<String>> = Field::new("purchases");
 
 /// The default pauses, and attempts enough to outlast any outage here.
 pub fn patient() -> Retry {
-    Retry { attempts: 50, ..Retry::default() }
+    Retry::default().with_attempts(50)
 }
 
 /// One resend, so that a request soon has its answer.
 pub fn hasty() -> Retry {
-    Retry { attempts: 2, first_delay: Duration::from_millis(10), ..Retry::default() }
+    Retry::default().with_attempts(2).with_first_delay(Duration::from_millis(10))
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -124,7 +124,7 @@ fn a_corrected_batch_can_resume_and_changes_again_the_keys_that_were_taken_back(
     }
     store.restore("User_2", At::Version(2)).done();
 
-    let corrected = Batch::new(Records::with_prefix(store, "User_"), "corrected");
+    let corrected = Batch::new(Records::of_prefix(store, "User_"), "corrected");
     assert_eq!(corrected.preview(bonus, || ()).unwrap().beside, Some(first.began));
     assert_eq!(counts(&corrected.resume().run(bonus, || ()).unwrap()), [2, 0, 2, 0]);
     assert_eq!(all_coins(&server), [1010]);

@@ -8,7 +8,7 @@ fn a_prefix_is_removed_with_its_sessions_and_a_rollback_undoes_that() {
     let server = obliging(Server::start());
     let [ada, bob] = players(&server);
     ada.set(COINS, 5).unwrap();
-    let records = Records::with_prefix(server.players.store(), ADA_KEY);
+    let records = Records::of_prefix(server.players.store(), ADA_KEY);
     let removed = admin::remove(&records, || ()).unwrap();
     assert_eq!((removed.keys, server.saved_coins(), bob.has_ended()), (1, None, false));
     let _ = run(Rewind::rollback(records, removed.undo));

@@ -57,7 +57,7 @@ fn a_prefix_goes_back_later_keys_go_and_the_undo_brings_all_back() {
     europe.set("a-new", &2).done();
     let before = all();
 
-    let rewind = |time| Rewind::rollback(Records::with_prefix(store, "a"), time);
+    let rewind = |time| Rewind::rollback(Records::of_prefix(store, "a"), time);
     let effects = rewind(then).preview(|| ()).unwrap();
     assert_eq!((effects.restored, effects.removed, all()), (2, 1, before));
     let done = run(rewind(then));
@@ -90,7 +90,7 @@ fn a_partner_outside_the_scope_is_included_or_nothing_is_written() {
     let [ada, bob] = players(&server);
     let then = moment(&server);
     pay(&server, &ada, &bob, 4);
-    let rewind = Rewind::rollback(Records::with_prefix(server.players.store(), ADA_KEY), then);
+    let rewind = Rewind::rollback(Records::of_prefix(server.players.store(), ADA_KEY), then);
     assert_error(rewind.run(|_| ()).unwrap_err(), ErrorKind::CutsATrade, "User_2");
     assert_error(
         rewind.clone().partners(Partners::Leave).run(|_| ()).unwrap_err(),

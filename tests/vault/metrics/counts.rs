@@ -50,7 +50,8 @@ fn requests_are_counted_by_operation_and_outcome() {
 
 #[apply(on_every_backend)]
 fn latency_takes_in_the_queue_and_the_retries() {
-    let retry = Retry { attempts: 2, first_delay: 2 * SECOND, max_delay: 2 * SECOND };
+    let retry =
+        Retry::default().with_attempts(2).with_first_delay(2 * SECOND).with_max_delay(2 * SECOND);
     let server = Server::with(settings().retry(retry));
     let fault = server.inject(Fault::fail_before(Requests::Writes).times(1));
     let sets = [1, 2].map(|value| server.store.set("k", &value));

@@ -31,7 +31,7 @@ fn an_ordered_store_refuses_bad_input_and_changes_nothing() {
 
 #[apply(on_every_backend)]
 fn a_temporary_store_refuses_bad_input_and_changes_nothing() {
-    let limits = Limits { value_bytes: 1000, ..Limits::default() };
+    let limits = Limits::default().with_value_bytes(1000);
     let (server, invalid) = (Server::with(settings().limits(limits)), ErrorKind::InvalidInput);
     let (store, named) = (invites(&server), r#"temporary store "Invites", key "k""#);
     store.set("k", &1, HOUR).done();

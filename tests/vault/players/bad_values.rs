@@ -5,7 +5,7 @@ use crate::support::*;
 
 #[apply(on_every_backend)]
 fn a_bad_value_is_refused_when_set_and_the_rest_keeps_saving() {
-    let limits = Limits { value_bytes: 1000, depth: 4, ..Limits::default() };
+    let limits = Limits::default().with_value_bytes(1000).with_depth(4);
     let server = Server::with(settings().limits(limits));
     let ada = server.join(ADA);
     ada.set("diary", "x".repeat(600)).unwrap();

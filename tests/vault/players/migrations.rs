@@ -109,7 +109,7 @@ fn unsaved_data_is_imported_with_its_schema() {
     let mut import =
         playervault::admin::Import::from_text("line", line.as_bytes(), Default::default(), || ())
             .unwrap();
-    import.write(server.players.store(), playervault::admin::Existing::Overwrite, || ()).unwrap();
+    import.run(server.players.store(), playervault::admin::Existing::Overwrite, || ()).unwrap();
     assert_eq!(coins(&neighbour.join(ADA)), 50);
 }
 

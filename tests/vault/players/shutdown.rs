@@ -34,7 +34,7 @@ fn after_shutdown_150_players_are_whole_and_none_is_locked() {
 // Guards against shutdown returning while a save is still running or sitting out a long pause.
 #[apply(on_every_backend)]
 fn shutdown_waits_for_the_running_save_and_cuts_retry_pauses_short() {
-    let retry = Retry { attempts: 3, first_delay: HOUR, max_delay: HOUR };
+    let retry = Retry::default().with_attempts(3).with_first_delay(HOUR).with_max_delay(HOUR);
     let server = Server::with(settings().retry(retry));
     let ada = server.join(ADA);
     ada.set(COINS, 5).unwrap();

@@ -5,7 +5,7 @@ use crate::support::*;
 
 fn paths(events: Vec<MirrorEvent>) -> Vec<String> {
     let path = |event| match event {
-        MirrorEvent::Updated(change) => change.path.to_string(),
+        MirrorEvent::Changed(change) => change.path.to_string(),
         other => format!("{other:?}"),
     };
     events.into_iter().map(path).collect()

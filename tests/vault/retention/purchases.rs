@@ -57,7 +57,7 @@ fn an_import_whose_base_version_is_thinned() {
         let mut import =
             Import::from_text("unsaved", line.to_string().as_bytes(), Limits::default(), || ())
                 .unwrap();
-        import.write(server.players.store(), Existing::Overwrite, || ()).unwrap();
+        import.run(server.players.store(), Existing::Overwrite, || ()).unwrap();
         assert_eq!(coins_after_the_shop_retries(&server), 307, "{line}");
     }
 }

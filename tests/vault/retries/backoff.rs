@@ -4,7 +4,8 @@ use crate::support::*;
 
 #[apply(on_every_backend)]
 fn pauses_double_up_to_the_cap_until_the_attempts_are_spent() {
-    let retry = Retry { attempts: 5, first_delay: SECOND, max_delay: 4 * SECOND };
+    let retry =
+        Retry::default().with_attempts(5).with_first_delay(SECOND).with_max_delay(4 * SECOND);
     let server = Server::with(settings().retry(retry));
     let fault = server.inject(Fault::fail_before(Requests::Writes));
     let set = server.store.set("k", &1);
@@ -21,7 +22,7 @@ fn pauses_double_up_to_the_cap_until_the_attempts_are_spent() {
 
 #[apply(on_every_backend)]
 fn requests_that_fail_together_do_not_retry_together() {
-    let retry = Retry { attempts: 2, first_delay: 4 * SECOND, max_delay: HOUR };
+    let retry = Retry::default().with_attempts(2).with_first_delay(4 * SECOND).with_max_delay(HOUR);
     let server = Server::with(settings().retry(retry));
     let fault = server.inject(Fault::fail_before(Requests::Writes));
     (0..50).for_each(|key| drop(server.store.set(&key.to_string(), &1)));

@@ -74,7 +74,10 @@ fn a_lock_that_was_given_up_in_doubt_is_released() {
 #[apply(on_every_backend)]
 fn a_session_keeps_saving_after_a_save_whose_reply_was_lost() {
     for attempts in [1, 2] {
-        let retry = Retry { attempts, first_delay: std::time::Duration::ZERO, max_delay: HOUR };
+        let retry = Retry::default()
+            .with_attempts(attempts)
+            .with_first_delay(std::time::Duration::ZERO)
+            .with_max_delay(HOUR);
         let server = Server::with(settings().retry(retry));
         let ada = server.join(ADA);
         ada.save().done();

@@ -18,7 +18,7 @@ fn a_retried_write_never_overtakes_a_later_one() {
 
 #[apply(on_every_backend)]
 fn requests_run_in_call_order_through_random_faults() {
-    let server = Server::with(settings().retry(Retry { attempts: 100, ..Retry::default() }));
+    let server = Server::with(settings().retry(Retry::default().with_attempts(100)));
     let mut rng = fastrand::Rng::with_seed(2);
     let append = |number| {
         let fail = if rng.bool() { Fault::fail_before } else { Fault::fail_after };

@@ -32,7 +32,7 @@ fn empty_long_and_malformed_names_are_refused() {
 
 #[apply(on_every_backend)]
 fn every_way_to_write_refuses_a_value_past_a_limit() {
-    let limits = Limits { value_bytes: 100, depth: 3, ..Limits::default() };
+    let limits = Limits::default().with_value_bytes(100).with_depth(3);
     let server = Server::with(settings().limits(limits));
     server.store.set("k", &nested(3)).done();
     let lock = server.lock("locked", no_wait());
@@ -69,7 +69,7 @@ fn bad_metadata_and_user_ids_are_refused() {
 fn a_lower_limit_leaves_stored_values_readable() {
     let server = Server::start();
     server.store.set("k", &"x".repeat(500)).done();
-    let limits = Limits { value_bytes: 100, ..Limits::default() };
+    let limits = Limits::default().with_value_bytes(100);
     let strict = server.neighbour_with(settings().limits(limits)).unwrap();
     assert_eq!(strict.store.get("k").done(), Some("x".repeat(500)));
 }
@@ -80,10 +80,10 @@ fn impossible_settings_are_refused() {
     let bad = [
         (settings().queue_limit(0), "queue limit"),
         (settings().rate_limit(0), "rate limit"),
-        (settings().retry(Retry { attempts: 0, ..Retry::default() }), "attempts"),
+        (settings().retry(Retry::default().with_attempts(0)), "attempts"),
         (settings().lease_expiry(MILLISECOND), "lease"),
         (settings().server_name(""), "server name"),
-        (settings().limits(Limits { depth: 0, ..Limits::default() }), "limit"),
+        (settings().limits(Limits::default().with_depth(0)), "limit"),
     ];
     for (settings, cause) in bad {
         let error = server.neighbour_with(settings).err().unwrap();
@@ -93,7 +93,10 @@ fn impossible_settings_are_refused() {
 
 #[apply(on_every_backend)]
 fn endless_durations_mean_never() {
-    let retry = Retry { attempts: 2, first_delay: Duration::MAX, max_delay: Duration::MAX };
+    let retry = Retry::default()
+        .with_attempts(2)
+        .with_first_delay(Duration::MAX)
+        .with_max_delay(Duration::MAX);
     let server = Server::with(settings().lease_expiry(Duration::MAX).retry(retry))
         .playing(|game| game.autosave_every(Duration::MAX).lock_wait(Duration::MAX));
     let _lock = server.lock("k", LockOptions::default().wait(Duration::MAX).expiry(Duration::MAX));

@@ -20,8 +20,7 @@ pub const LEASE: Duration = Duration::from_secs(30);
 
 /// Retries need no clock, and the lease outlasts any test that runs the clock freely.
 pub fn settings() -> VaultBuilder {
-    let retry =
-        Retry { attempts: ATTEMPTS as u32, first_delay: Duration::ZERO, ..Retry::default() };
+    let retry = Retry::default().with_attempts(ATTEMPTS as u32).with_first_delay(Duration::ZERO);
     Vault::builder().server_name("first").retry(retry).lease_expiry(1000 * HOUR)
 }
 

@@ -30,7 +30,7 @@ fn many_keys(bench: &mut Bench) -> Result<()> {
     }
     let imported = bench.time("import_key", keys, || {
         let mut import = Import::from_text("lines", &lines[..], Limits::default(), || ())?;
-        Ok(import.write(&store, Existing::Skip, || ())?.written())
+        Ok(import.run(&store, Existing::Skip, || ())?.written())
     })?;
     let listed = bench.time("list_key", keys, || {
         let list = |paging| store.list_keys(KeyQuery::default(), paging);
