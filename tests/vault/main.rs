@@ -7,6 +7,7 @@
 
 mod admin;
 mod erasure;
+mod formats;
 mod locks;
 mod metrics;
 mod plain;
