@@ -131,9 +131,7 @@ impl<P: Player> Lobby<P> for Updates {
     fn play(&mut self, player: usize, changes: &[P::Change; 3]) -> Result<Found<P>> {
         let changes = changes.clone();
         Ok(Found(self.store.update(&self.keys[player], move |mut state: Option<P>| {
-            state
-                .iter_mut()
-                .for_each(|state| changes.iter().for_each(|change| state.apply(change)));
+            state.iter_mut().for_each(|state| state.take_turn(&changes));
             state
         })))
     }

@@ -115,6 +115,13 @@ impl Player for JsonSave {
         });
         *field = change.value.clone().into();
     }
+
+    fn count_turn(&mut self) {
+        if let Value::Object(fields) = &mut self.value {
+            let turns = fields.entry("benchmark_turns").or_insert(0.into());
+            *turns = (turns.as_u64().unwrap_or(0) + 1).into();
+        }
+    }
 }
 
 impl Change for JsonChange {

@@ -24,6 +24,14 @@ pub trait Player: Clone + PartialEq + Serialize + DeserializeOwned + Send + 'sta
 
     fn apply(&mut self, change: &Self::Change);
 
+    /// Applies `changes` and counts the turn, so that a lost update shows in the last state.
+    fn take_turn(&mut self, changes: &[Self::Change; 3]) {
+        changes.iter().for_each(|change| self.apply(change));
+        self.count_turn();
+    }
+
+    fn count_turn(&mut self);
+
     /// Makes the changes between two saves, which may go beyond those of [`Player::pick_changes`].
     fn advance(&mut self, rng: &mut Rng) {
         self.play(rng);

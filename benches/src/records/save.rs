@@ -84,6 +84,10 @@ impl Player for Save {
         }
     }
 
+    fn count_turn(&mut self) {
+        self.stats.played_s += 1;
+    }
+
     fn advance(&mut self, rng: &mut Rng) {
         self.play(rng);
         self.last_seen_ms += rng.u64(1_000..60_000);

@@ -4,15 +4,18 @@ use std::collections::HashMap;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail, ensure};
-use playervault::{EventKind, Session, Vault};
+use anyhow::{Context, Result, bail, ensure};
+use playervault::{EventKind, Session, Store, Vault};
 
 use super::{DEADLINE, Run, STORE, join_all, quantile};
 use crate::engines::key;
 use crate::measure::{PeakMemory, processor_time};
+use crate::records::Save;
 
 const TICK: Duration = Duration::from_millis(50);
 const TICKS_A_SECOND: usize = 20;
+/// One player in so many has each save read back. It shares no factor with the ticks.
+const WATCHED_STRIDE: usize = 37;
 
 /// What our calls take of each tick, while one compaction follows another.
 pub fn tick(run: &mut Run) -> Result<()> {
@@ -45,36 +48,66 @@ pub fn durability(run: &mut Run) -> Result<()> {
     drop(vault);
     let (memory, vault) = (PeakMemory::start(), Vault::open(run.folder)?);
     let (players, sessions) = join_all(&vault, count)?;
-    let (ticks, mut unsaved_since, mut lags) =
-        (run.scaled(60 * TICKS_A_SECOND), HashMap::new(), Vec::new());
+    let ticks = run.scaled(60 * TICKS_A_SECOND);
+    let mut watched: HashMap<_, _> =
+        sessions.iter().step_by(WATCHED_STRIDE).map(|it| (it.id(), Timeline::default())).collect();
     let (start, busy_before) = (Instant::now(), processor_time());
     every_tick(ticks, |tick| {
         for event in players.events() {
             match event.kind {
-                EventKind::Saved(_) => lags.extend(
-                    unsaved_since
-                        .remove(&event.session)
-                        .map(|since: Instant| since.elapsed().as_secs_f64()),
-                ),
+                EventKind::Saved(version) => watched
+                    .get_mut(&event.session)
+                    .into_iter()
+                    .for_each(|timeline| timeline.saves.push((version, Instant::now()))),
                 EventKind::SaveFailed(error) => bail!(error),
                 _ => {}
             }
         }
         due(&sessions, tick).try_for_each(|session| {
-            unsaved_since.entry(session.id()).or_insert_with(Instant::now);
+            watched
+                .get_mut(&session.id())
+                .into_iter()
+                .for_each(|timeline| timeline.changes.push((tick, Instant::now())));
             change(session, tick)
         })
     })?;
-    lags.extend(unsaved_since.values().map(|since| since.elapsed().as_secs_f64()));
+    let end = Instant::now();
     run.note("cores", (processor_time() - busy_before).div_duration_f64(start.elapsed()));
-    run.note("longest_unsaved_s", quantile(lags, 1.0));
+
     run.note("memory_over_encoded", memory.bytes() as f64 / encoded_bytes as f64);
+    let mut lags = Vec::new();
+    for session in sessions.iter().step_by(WATCHED_STRIDE) {
+        lags.extend(watched[&session.id()].lags(players.store(), session, end)?);
+    }
+    run.note("longest_unsaved_s", quantile(lags, 1.0));
     let live: Option<u64> = sessions[0].get("coins")?;
     vault.shutdown(DEADLINE).wait()?;
-    let stored: Option<crate::records::Save> =
-        Vault::open(run.folder)?.store(STORE)?.get(&key(0)).wait()?;
+    let stored: Option<Save> = Vault::open(run.folder)?.store(STORE)?.get(&key(0)).wait()?;
     ensure!(stored.map(|save| save.coins) == live, "the stored results are wrong");
     Ok(())
+}
+
+/// When one player changed, by tick, and when the game heard of each version.
+#[derive(Default)]
+struct Timeline {
+    changes: Vec<(usize, Instant)>,
+    saves: Vec<(u64, Instant)>,
+}
+
+impl Timeline {
+    /// Seconds from each change to the first version that holds it, or to the `end`.
+    fn lags(&self, store: &Store, session: &Session, end: Instant) -> Result<Vec<f64>> {
+        let mut held = Vec::new();
+        for (version, heard) in &self.saves {
+            let save: Option<Save> = store.get_version(&session.player().key(), *version).wait()?;
+            held.push((save.context("a version is missing")?.stats.played_s, *heard));
+        }
+        let lag = |(tick, changed): &(usize, Instant)| {
+            let saved = held.iter().find(|(last, heard)| heard > changed && *last >= *tick as u64);
+            (saved.map_or(end, |(_, heard)| *heard) - *changed).as_secs_f64()
+        };
+        Ok(self.changes.iter().map(lag).collect())
+    }
 }
 
 /// Each player has one tick in every second.

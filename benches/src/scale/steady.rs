@@ -2,11 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
-use playervault::{Retention, Vault};
+use anyhow::{Context, Result, ensure};
+use playervault::{At, Retention, Vault};
 
 use super::{DEADLINE, Run, STORE, join_all};
+use crate::engines::key;
 use crate::measure::{IN_FLIGHT, bytes_on_disk, drive};
+use crate::records::Save;
 
 const PLAYERS: usize = 1_000;
 const SAVES_PER_SLICE: usize = 50 * PLAYERS;
@@ -16,21 +18,29 @@ const HISTORY: Duration = Duration::from_secs(10);
 pub fn measure(run: &mut Run) -> Result<()> {
     let length = Duration::from_secs(run.scaled(40) as u64);
     let aged = Game::start(run, "aged")?;
-    let start = Instant::now();
+    let before = aged.stored_coins()?;
+    let (start, mut earlier_slices) = (Instant::now(), 0);
     while start.elapsed() < length / 2 {
-        aged.play()?;
+        earlier_slices += aged.play().map(|_| 1)?;
     }
     let (start, mut slices) = (Instant::now(), 0);
     while start.elapsed() < length {
         slices += aged.play().map(|_| 1)?;
     }
     let steady = (slices * SAVES_PER_SLICE) as f64 / start.elapsed().as_secs_f64();
+    let earned = ((earlier_slices + slices) * SAVES_PER_SLICE) as u64;
+    ensure!(aged.stored_coins()? == before + earned, "the stored results are wrong");
+    let first = aged.players.store().read(&key(0), At::Version(1)).wait();
+    ensure!(run.is_quick || first.is_err(), "compaction has dropped nothing");
     aged.vault.shutdown(DEADLINE).wait()?;
     run.note("steady_disk_bytes", bytes_on_disk(run.folder)? as f64);
 
     let mut fresh = Vec::new();
     for round in 0..5 {
-        fresh.push(Game::start(run, &round.to_string())?.play()?);
+        let game = Game::start(run, &round.to_string())?;
+        // The first slice also opens each record.
+        game.play()?;
+        fresh.push(game.play()?);
     }
     run.note("fresh_ops_per_s", super::quantile(fresh, 0.5));
     run.note("steady_ops_per_s", steady);
@@ -50,6 +60,14 @@ impl Game {
         run.fill(&vault, PLAYERS, 4 << 10)?;
         let (players, sessions) = join_all(&vault, PLAYERS)?;
         Ok(Self { sessions, players, vault })
+    }
+
+    fn stored_coins(&self) -> Result<u64> {
+        let coins = |player| -> Result<u64> {
+            let save: Option<Save> = self.players.store().get(&key(player)).wait()?;
+            Ok(save.context("a player is missing")?.coins)
+        };
+        (0..PLAYERS).map(coins).sum()
     }
 
     /// Returns the saves a second.

@@ -65,7 +65,12 @@ impl<'a, P: Player> Play<'a, P> {
         }
         for (player, turns) in histories.iter().enumerate() {
             let mut expected = self.population.players[player].clone();
-            turns.iter().copied().flatten().for_each(|change| expected.apply(change));
+            for turn in turns {
+                match self.means {
+                    Means::Session => turn.iter().for_each(|change| expected.apply(change)),
+                    Means::Update => expected.take_turn(turn),
+                }
+            }
             let key = &self.population.keys[player];
             ensure!(
                 self.read(engine, player, Version::Latest)? == expected,
@@ -95,8 +100,11 @@ impl<'a, P: Player> Play<'a, P> {
         let version = Version::Number(turns.len() as u64 + 1);
         let stored = self.read(engine, player, version)?;
         let mut state = self.population.players[player].clone();
-        for (applied, change) in (1..).zip(turns.iter().copied().flatten()) {
+        for (applied, change) in (1usize..).zip(turns.iter().copied().flatten()) {
             state.apply(change);
+            if self.means == Means::Update && applied.is_multiple_of(3) {
+                state.count_turn();
+            }
             if applied >= turns.len() && state == stored {
                 return Ok(());
             }

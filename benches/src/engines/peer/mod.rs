@@ -160,7 +160,7 @@ impl<S: Store, P: Player> Lobby<P> for Updates<'_, S> {
             }
             _ => self.peer.decode(key, Version::Latest)?,
         };
-        changes.iter().for_each(|change| state.apply(change));
+        state.take_turn(changes);
         let value = state.encode(bytes)?;
         let ack = self.peer.put(key, value.clone())?;
         self.unsynced[player] = Some((writer.queued(), value));

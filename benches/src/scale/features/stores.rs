@@ -104,21 +104,34 @@ fn leaderboard(bench: &mut Bench) -> Result<()> {
     // Player 0 leads, so each player's rank is known.
     let mut players: Vec<_> = (0..keys).collect();
     bench.run.rng.shuffle(&mut players);
-    let score = |player: usize| -(player as i64);
+    let score = |player: usize| -2 * player as i64;
     bench.time("score_set", keys, || {
         drive(IN_FLIGHT, players.iter(), |player| Ok(board.set(&key(*player), score(*player))))
     })?;
-    let check_rank = |player: usize| {
-        let rank = board.rank(&key(player), ScoreOrder::HighestFirst).wait()?;
-        ensure!(rank == Some(player as u64 + 1), "the rank is wrong");
+    let check_rank = |player: usize, order| {
+        let expected = if order == ScoreOrder::HighestFirst { player + 1 } else { keys - player };
+        ensure!(
+            board.rank(&key(player), order).wait()? == Some(expected as u64),
+            "a rank is wrong"
+        );
         Ok(())
     };
-    bench.time("first_rank_row", keys, || check_rank(keys - 1))?;
-    bench.time("rank", REPEATS, || players[..REPEATS].iter().copied().try_for_each(check_rank))?;
+    bench.time("first_rank_row", keys, || check_rank(keys - 1, ScoreOrder::HighestFirst))?;
+    // A tenth of the rows move, and nobody is overtaken.
+    let moving = players[..keys / 10].iter();
+    drive(IN_FLIGHT, moving, |player| Ok(board.increment(&key(*player), 1)))?;
+    let orders = [ScoreOrder::HighestFirst, ScoreOrder::LowestFirst].into_iter().cycle();
+    bench.time("rank", REPEATS, || {
+        players
+            .iter()
+            .zip(orders)
+            .take(REPEATS)
+            .try_for_each(|(player, order)| check_rank(*player, order))
+    })?;
     bench.time("top_100", REPEATS, || {
         (0..REPEATS).try_for_each(|_| {
             let top = board.list(ScoreOrder::HighestFirst, .., Paging::first(100)).wait()?;
-            ensure!(top.items.last().map(|row| row.score) == Some(score(99)), "the top is wrong");
+            ensure!(top.items.last().is_some_and(|row| row.key == key(99)), "the top is wrong");
             Ok(())
         })
     })
