@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use uuid::Uuid;
 
 use crate::delta::Splices;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::host::Time;
 use crate::record::{
     Address, Annotations, Barriers, Intrusion, Lock, LockChange, LockCondition, Origin, PinChange,
@@ -115,6 +115,22 @@ pub(crate) struct Applied {
     pub(crate) versions: SmallVec<[u64; 2]>,
 }
 
+/// What a write's conditions are checked against: a record, or a plain entry that has not ended.
+#[derive(Clone, Copy)]
+pub(super) struct KeyState<'a> {
+    pub(super) revision: Revision,
+    pub(super) lock: Option<&'a Lock>,
+    pub(super) changed: Time,
+}
+
+/// Refuses a commit that takes more `bytes` than a backend's `limit`.
+pub(super) fn check_commit_size(bytes: usize, limit: usize) -> Result<()> {
+    if bytes > limit {
+        return Err(Error::invalid(format_args!("one commit may write at most {limit} bytes")));
+    }
+    Ok(())
+}
+
 impl Commit {
     /// Whether a barrier could refuse it.
     pub(crate) fn is_guarded(&self) -> bool {
@@ -149,9 +165,12 @@ impl Write {
         }
     }
 
-    /// Whether its conditions hold for a key in this state.
-    pub(crate) fn admits(&self, revision: Revision, lock: Option<&Lock>) -> bool {
-        self.revision.is_none_or(|wanted| wanted == revision) && self.lock.admits(lock)
+    /// `None` if its conditions fail on `key`, which is `None` if it holds nothing. Otherwise
+    /// the commit's `time`, raised above that of the key.
+    pub(super) fn admit(&self, key: Option<KeyState<'_>>, time: Time) -> Option<Time> {
+        let (revision, lock) = key.map_or((Revision::ABSENT, None), |key| (key.revision, key.lock));
+        let holds = self.revision.is_none_or(|wanted| wanted == revision) && self.lock.admits(lock);
+        holds.then(|| key.map_or(time, |key| time.max(key.changed.next())))
     }
 
     /// The size of the value or the change that it carries.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Cause, Reserved, VersionInfo};
+use super::{Address, Ageing, Cause, Reserved, VersionInfo};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Time;
 
@@ -54,13 +54,12 @@ pub(crate) enum Fate {
     Expire,
 }
 
-/// A version that is neither current nor pinned.
+/// A version that is no longer current.
 pub(crate) struct Superseded<'a> {
     pub(crate) version: &'a VersionInfo,
     /// The next version that still exists.
     pub(crate) next: &'a VersionInfo,
-    /// The time since `next`.
-    pub(crate) age: Duration,
+    pub(crate) is_pinned: bool,
     pub(crate) follows_a_kept_version: bool,
 }
 
@@ -127,8 +126,12 @@ impl Retention {
         })
     }
 
-    pub(crate) fn fate(&self, superseded: &Superseded<'_>) -> Fate {
-        let Superseded { version, next, age, follows_a_kept_version } = *superseded;
+    pub(crate) fn fate(&self, superseded: &Superseded<'_>, ageing: &Ageing) -> Fate {
+        let Superseded { version, next, is_pinned, follows_a_kept_version } = *superseded;
+        if is_pinned {
+            return Fate::Keep;
+        }
+        let age = ageing.age(next.time);
         if self.keep_for.is_some_and(|time| age >= time) {
             // A restore of the earlier version must still be able to see what it would cut in half.
             let guards_a_restore = follows_a_kept_version && version.has_partners();

@@ -13,9 +13,10 @@ use super::head::{Head, Latest, RecordHead};
 use super::log::Purpose;
 use super::logged::{Change, Expiry, Logged, LoggedVersion};
 use super::versions::{Newest, Reader};
+use crate::backend::commit::{KeyState, check_commit_size};
 use crate::backend::history::{Encoded, next_version};
 use crate::backend::{Applied, Commit, Lifetime, Mutation, NewVersion, Verdict, Write};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::host::Time;
 use crate::record::{Address, LockChange, PinChange, Pins, Reserved, Revision};
 use crate::value::Document;
@@ -65,19 +66,11 @@ pub(super) fn stage(engine: &Engine, commit: &Commit) -> Result<Outcome> {
     let mut heads = SmallVec::<[Option<Head>; 1]>::new();
     for write in &commit.writes {
         let head = engine.index.get(&write.address)?;
-        let (revision, lock, changed) = match &head {
-            Some(Head::Record(record)) => {
-                (record.revision, record.lock.as_ref(), Some(record.time))
-            }
-            Some(Head::Entry(entry)) if engine.is_live(&reader, &write.address, entry) => {
-                (entry.revision, None, Some(entry.time))
-            }
-            _ => (Revision::ABSENT, None, None),
-        };
-        if !write.admits(revision, lock) {
+        let key = head.as_ref().and_then(|head| key_state(engine, &reader, &write.address, head));
+        let Some(later) = write.admit(key, time) else {
             return Ok(Outcome::Decided(Verdict::Conflict));
-        }
-        time = changed.map_or(time, |changed| time.max(changed.next()));
+        };
+        time = later;
         heads.push(head);
     }
 
@@ -120,11 +113,7 @@ pub(super) fn stage(engine: &Engine, commit: &Commit) -> Result<Outcome> {
         let mut meta = Vec::with_capacity(160);
         encode(&logged, &mut meta);
         staged.bytes += meta.len() + body.len();
-        if staged.bytes > MAX_COMMIT_BYTES {
-            return Err(Error::invalid(format_args!(
-                "one commit may write at most {MAX_COMMIT_BYTES} bytes"
-            )));
-        }
+        check_commit_size(staged.bytes, MAX_COMMIT_BYTES)?;
         staged.records.push(StagedRecord { logged, meta, body, old, value });
     }
     Ok(if staged.records.is_empty() {
@@ -132,6 +121,23 @@ pub(super) fn stage(engine: &Engine, commit: &Commit) -> Result<Outcome> {
     } else {
         Outcome::ToWrite(staged)
     })
+}
+
+fn key_state<'a>(
+    engine: &Engine,
+    reader: &Reader<'_>,
+    address: &Address,
+    head: &'a Head,
+) -> Option<KeyState<'a>> {
+    match head {
+        Head::Record(RecordHead { revision, time, lock, .. }) => {
+            Some(KeyState { revision: *revision, lock: lock.as_ref(), changed: *time })
+        }
+        Head::Entry(entry) if engine.is_live(reader, address, entry) => {
+            Some(KeyState { revision: entry.revision, lock: None, changed: entry.time })
+        }
+        Head::Entry(_) => None,
+    }
 }
 
 fn changes_pins(

@@ -7,9 +7,10 @@ use smallvec::SmallVec;
 
 use super::head::{Head, Key, Latest, RecordHead};
 use super::rows::{Described, UsageRow, VersionRow, check_fits_an_index};
+use crate::backend::commit::{KeyState, check_commit_size};
 use crate::backend::history::{Chain, Current, Encoded, next_version};
 use crate::backend::{Applied, Commit, Lifetime, Mutation, NewVersion, Write};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::host::Time;
 use crate::record::{LockChange, Reserved, Revision, VersionInfo};
 use crate::value::Document;
@@ -85,15 +86,8 @@ pub(super) fn plan(commit: &Commit, seen: &[Seen], now: Time, token: i64) -> Res
     let mut time = commit.origin.earliest(now);
     for (write, Seen { key, .. }) in commit.writes.iter().zip(seen) {
         check_fits_an_index(&write.address)?;
-        let (revision, lock, changed) = match (key.record(), key.entry(now)) {
-            (Some(record), _) => (record.revision, record.lock.as_ref(), Some(record.time)),
-            (_, Some(entry)) => (entry.revision, None, Some(entry.time)),
-            _ => (Revision::ABSENT, None, None),
-        };
-        if !write.admits(revision, lock) {
-            return Ok(Plan::Conflict);
-        }
-        time = changed.map_or(time, |changed| time.max(changed.next()));
+        let Some(later) = write.admit(key_state(key, now), time) else { return Ok(Plan::Conflict) };
+        time = later;
     }
 
     let applied =
@@ -106,12 +100,19 @@ pub(super) fn plan(commit: &Commit, seen: &[Seen], now: Time, token: i64) -> Res
     }
     let keys = keys?;
     let bytes = keys.iter().map(PlannedKey::bytes).sum();
-    if bytes > MAX_COMMIT_BYTES {
-        return Err(Error::invalid(format_args!(
-            "one commit may write at most {MAX_COMMIT_BYTES} bytes"
-        )));
-    }
+    check_commit_size(bytes, MAX_COMMIT_BYTES)?;
     Ok(Plan::Apply(Planned { applied: planner.applied, keys, bytes }))
+}
+
+fn key_state(key: &Key, now: Time) -> Option<KeyState<'_>> {
+    if let Some(RecordHead { revision, time, lock, .. }) = key.record() {
+        return Some(KeyState { revision: *revision, lock: lock.as_ref(), changed: *time });
+    }
+    key.entry(now).map(|entry| KeyState {
+        revision: entry.revision,
+        lock: None,
+        changed: entry.time,
+    })
 }
 
 impl Planner {

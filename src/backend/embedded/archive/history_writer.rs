@@ -96,13 +96,15 @@ impl<'a, 'd> HistoryWriter<'a, 'd> {
         let numbers = version.info.number..=version.last().number;
         let fate = match self.selection {
             Selection::Readable(_) if matches!(version.body, Body::Lost) => Fate::Expire,
-            Selection::Retained { policy, ageing, pins } if !pins.has_any_of(numbers) => policy
-                .fate(&Superseded {
+            Selection::Retained { policy, ageing, pins } => {
+                let superseded = Superseded {
                     version: &version.info,
                     next,
-                    age: ageing.age(next.time),
+                    is_pinned: pins.has_any_of(numbers),
                     follows_a_kept_version: !self.runs.is_empty(),
-                }),
+                };
+                policy.fate(&superseded, ageing)
+            }
             _ => Fate::Keep,
         };
         if fate == Fate::Keep {

@@ -91,13 +91,14 @@ impl Thinning<'_> {
     ) -> Result<()> {
         let is_pinned =
             walk.key.record().is_some_and(|record| record.pins.contains(version.info.number));
-        let fate = self.policy.retention.fate(&Superseded {
+        let superseded = Superseded {
             version: &version.info,
             next: &next.info,
-            age: self.ageing.age(next.info.time),
+            is_pinned,
             follows_a_kept_version: walk.kept.is_some(),
-        });
-        if is_pinned || fate == Fate::Keep {
+        };
+        let fate = self.policy.retention.fate(&superseded, self.ageing);
+        if fate == Fate::Keep {
             self.close_gap(walk, &mut version).await?;
             walk.deltas = if matches!(version.form, Form::Delta) { walk.deltas + 1 } else { 0 };
             walk.kept = Some(version);
