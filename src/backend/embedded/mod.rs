@@ -3,14 +3,16 @@
 //!
 //! A commit is checked and encoded by its caller (`stage`), waits at the `gate`, and is appended
 //! and synced with others by the `writer`. Only then does it show in the `index` (`publish`).
-//! Later, `upkeep` moves what retention keeps of it into the `archive`.
-//! `docs/storage.md` gives the format and the crash argument.
+//! Later, `upkeep` moves what retention keeps of it into the `archive`. Reads are in `records` and
+//! `entries`. `docs/storage.md` gives the format and the crash argument.
 
 mod archive;
+mod commit;
 mod directory;
 mod disk;
 mod doubt;
 mod engine;
+mod entries;
 mod format;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
@@ -20,6 +22,7 @@ mod index;
 mod log;
 mod logged;
 mod publish;
+mod records;
 mod recovery;
 mod settings;
 mod stage;

@@ -14,6 +14,7 @@ mod gather;
 mod keeper;
 mod load;
 mod packing;
+mod pass;
 mod purge;
 mod remnants;
 mod repack;
