@@ -7,7 +7,7 @@ use tokio::sync::{Mutex, mpsc, oneshot};
 use super::database::Database;
 use crate::backend::closed;
 use crate::backend::io_thread::IoThread;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// One can be prepared while the other waits for the database.
 pub(super) const AT_ONCE: usize = 2;
@@ -58,4 +58,25 @@ impl<Question, Answer> Job<Question, Answer> {
         // The caller may have stopped waiting.
         let _ = self.reply.send(outcome);
     }
+}
+
+/// Answers each job from its row, so that damage to one key fails no other.
+pub(super) fn answer_each<Question, Answer, Row>(
+    jobs: Vec<Job<Question, Answer>>,
+    rows: Result<Vec<Row>>,
+    answer: impl Fn(&Question, Row) -> Result<Answer>,
+) {
+    match rows {
+        Err(error) => fail_all(jobs, &error),
+        Ok(rows) => {
+            for (job, row) in jobs.into_iter().zip(rows) {
+                let outcome = answer(&job.question, row);
+                job.answer(outcome);
+            }
+        }
+    }
+}
+
+pub(super) fn fail_all<Question, Answer>(jobs: Vec<Job<Question, Answer>>, error: &Error) {
+    jobs.into_iter().for_each(|job| job.answer(Err(error.clone())));
 }

@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::batches::Job;
+use super::batches::{Job, fail_all};
 use super::database::Database;
 use super::plan::{Plan, Planned, Seen, plan};
 use super::pool::{PATIENCE, Seeing};
@@ -27,7 +27,7 @@ impl Database {
     pub(super) async fn answer_renewals(self: Arc<Self>, jobs: Vec<CommitJob>) {
         match self.pool.read::<()>("select", &[], Seeing::Durable, PATIENCE).await {
             Ok(_) => self.answer_commits(jobs).await,
-            Err(error) => jobs.into_iter().for_each(|job| job.answer(Err(error.clone()))),
+            Err(error) => fail_all(jobs, &error),
         }
     }
 
@@ -42,7 +42,7 @@ impl Database {
         }
         let contended =
             Error::new(ErrorKind::Unavailable, "other servers came first again and again");
-        jobs.into_iter().for_each(|job| job.answer(Err(contended.clone())));
+        fail_all(jobs, &contended);
     }
 
     /// Returns the jobs whose keys have changed meanwhile.
@@ -65,7 +65,7 @@ impl Database {
             }
         }
         match self.look_at(&unplanned).await {
-            Err(error) => unplanned.into_iter().for_each(|job| job.answer(Err(error.clone()))),
+            Err(error) => fail_all(unplanned, &error),
             Ok(seen) => {
                 for (job, seen) in unplanned.into_iter().zip(seen) {
                     let refusal = match seen.and_then(|seen| self.plan(&job.question, &seen)) {

@@ -14,6 +14,7 @@ mod connector;
 mod database;
 mod failure;
 mod head;
+mod listings;
 mod past;
 mod plan;
 mod pool;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::batches::Job;
+use super::batches::{Job, answer_each};
 use super::database::Database;
 use super::head::Key;
 use super::pool::{PATIENCE, Seeing};
@@ -128,23 +128,6 @@ impl Database {
         self.pool
             .read(HISTORIES, &[&addresses, &first, &last, &since, &until, &count], seeing, PATIENCE)
             .await
-    }
-}
-
-/// Damage to one key fails no other.
-fn answer_each<Question, Answer, Row>(
-    jobs: Vec<Job<Question, Answer>>,
-    rows: Result<Vec<Row>>,
-    answer: impl Fn(&Question, Row) -> Result<Answer>,
-) {
-    match rows {
-        Err(error) => jobs.into_iter().for_each(|job| job.answer(Err(error.clone()))),
-        Ok(rows) => {
-            for (job, row) in jobs.into_iter().zip(rows) {
-                let outcome = answer(&job.question, row);
-                job.answer(outcome);
-            }
-        }
     }
 }
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use super::super::connection::only;
 use super::super::database::Database;
+use super::super::listings::bounds;
 use super::super::pool::Seeing;
-use super::super::reads::bounds;
 use super::super::rows::address_of;
 use super::thin::{Policy, Thinning};
 use crate::backend::{Compacted, Fetch, RESEND_WINDOW, Scan};
