@@ -5,6 +5,7 @@
 
 mod codec;
 mod commit;
+mod copy;
 pub(crate) mod embedded;
 pub(crate) mod faulty;
 mod history;
@@ -26,6 +27,7 @@ pub(crate) use commit::{
     Applied, Commit, CommitId, Content, Lifetime, Mutation, NewVersion, Pace, RESEND_WINDOW,
     Verdict, Write,
 };
+pub(crate) use copy::copy;
 pub(crate) use history::is_full_copy_due;
 pub use local::Role;
 pub use location::Location;
@@ -33,7 +35,6 @@ pub(crate) use location::{IfMissing, OpenOptions};
 pub(crate) use query::{Fetch, HistoryRange, PlainEntry, RecordState, Scan, Version};
 pub use query::{Order, StoreInfo};
 pub(crate) use span::{Direction, STEP, Span, Step};
-pub(crate) use transfer::copy;
 pub use upkeep::{Compacted, Findings, Loss};
 pub(crate) use upkeep::{Remnant, Upkeep};
 pub(crate) use watchers::Watched;

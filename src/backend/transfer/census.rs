@@ -33,7 +33,7 @@ impl Census {
         }
     }
 
-    pub(super) fn digest(&self) -> u64 {
+    pub(in super::super) fn digest(&self) -> u64 {
         self.digest.finish()
     }
 

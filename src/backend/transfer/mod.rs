@@ -1,15 +1,11 @@
 //! A whole vault as one stream, in which it moves between backends.
 
 mod census;
-mod copy;
 
 use std::mem;
 
 use bytes::Bytes;
 pub(super) use census::Census;
-#[cfg(feature = "postgres")]
-pub(super) use copy::Unfinished;
-pub(crate) use copy::copy;
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use serde::{Deserialize, Serialize};
@@ -56,6 +52,14 @@ pub(crate) enum Item {
     },
     /// A key's head is lost, and with it its pins.
     Damage(Error),
+}
+
+/// A copy that is written, but that nobody else can open yet.
+pub(super) trait Unfinished {
+    fn dump(&mut self) -> Result<Dump>;
+
+    /// Makes it a vault if `outcome` is good, and else removes it.
+    fn conclude(self: Box<Self>, outcome: Result<()>) -> Result<()>;
 }
 
 /// Collects items into chunks.

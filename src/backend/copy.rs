@@ -4,10 +4,10 @@ use std::path::Path;
 
 use pollster::block_on;
 
-use super::{Census, Dump, Item, Items, items};
-use crate::backend::embedded::{self, Embedded, OnLoss, Settings};
-use crate::backend::location::Place;
-use crate::backend::{Backend, Findings, IfMissing, Location, Scan, Upkeep, corrupt};
+use super::embedded::{self, Embedded, OnLoss, Settings};
+use super::location::Place;
+use super::transfer::{Census, Dump, Item, Items, Unfinished, items};
+use super::{Backend, Findings, IfMissing, Location, Scan, Upkeep, corrupt};
 use crate::error::Result;
 use crate::host::Host;
 use crate::record::Reserved;
@@ -29,7 +29,7 @@ pub(crate) fn copy(
     let mut unfinished = match &to.0 {
         Place::Directory(path) => into_directory(path, &mut written, host),
         #[cfg(feature = "postgres")]
-        Place::Postgres(url) => crate::backend::postgres::load(url, &mut written, host),
+        Place::Postgres(url) => super::postgres::load(url, &mut written, host),
         Place::Unusable(error) => Err(error.clone()),
     }?;
     drop(written);
@@ -44,14 +44,6 @@ pub(crate) fn copy(
     let mut findings = original.findings;
     findings.notes.extend(leases.first().map(|_| IN_USE.into()));
     Ok(findings)
-}
-
-/// A copy that is written, but that nobody else can open yet.
-pub(in super::super) trait Unfinished {
-    fn dump(&mut self) -> Result<Dump>;
-
-    /// Makes it a vault if `outcome` is good, and else removes it.
-    fn conclude(self: Box<Self>, outcome: Result<()>) -> Result<()>;
 }
 
 /// Fails at the first damage.
