@@ -59,8 +59,13 @@ pub(crate) struct Scan {
 }
 
 impl Scan {
+    pub(crate) fn of_prefix(prefix: &str, limit: usize) -> Self {
+        Self { prefix: prefix.to_owned(), after: None, limit }
+    }
+
+    /// The entries in the global scope of `store`.
     pub(crate) fn of(store: Reserved, limit: usize) -> Self {
-        Self { prefix: store.address("").as_str().into(), after: None, limit }
+        Self::of_prefix(store.address("").as_str(), limit)
     }
 }
 

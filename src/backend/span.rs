@@ -33,6 +33,11 @@ pub(crate) struct Step<T> {
 }
 
 impl Span {
+    /// From the lowest name on.
+    pub(super) fn all(limit: usize) -> Self {
+        Self::of_prefix("", Direction::Forwards, limit)
+    }
+
     pub(crate) fn of_prefix(prefix: &str, direction: Direction, limit: usize) -> Self {
         Self { from: prefix.to_owned(), until: end_of_prefix(prefix), direction, limit }
     }

@@ -58,7 +58,7 @@ impl Watchers {
                 LockCondition::HeldBy(*lock).admits(state.lock.as_ref())
             }
             Watched::Mail(_) => {
-                let scan = Scan { prefix: address.as_str().into(), after: None, limit: 1 };
+                let scan = Scan::of_prefix(address.as_str(), 1);
                 backend.scan_entries(&scan).await?.is_empty()
             }
         };

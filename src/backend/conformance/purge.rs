@@ -82,7 +82,7 @@ pub(crate) fn a_purge_takes_all_of_the_selected_keys_and_nothing_else(vault: &Dr
     }
     let entries = block_on(vault.backend.scan_entries(&Scan::of(Reserved::Temporary, 9))).unwrap();
     assert_eq!(Vec::from_iter(entries.iter().map(|(address, _)| address.key())), ["User_123/b"]);
-    let all = Scan { prefix: String::new(), after: None, limit: 9 };
+    let all = Scan::of_prefix("", 9);
     let stores = block_on(vault.backend.scan_stores(&all)).unwrap();
     let totals = stores.iter().map(|it| (it.name.as_str(), it.keys, it.deleted_keys, it.bytes));
     assert_eq!(Vec::from_iter(totals), [("Store", 2, 0, 2 * value(40).as_msgpack().len() as u64)]);

@@ -74,9 +74,7 @@ pub(crate) fn scans_are_ordered_and_counted(vault: &Driver) {
         ["b1 b2 b3", "b1 b2", "b2 b3", "b1"]
     );
 
-    let stores =
-        block_on(vault.backend.scan_stores(&Scan { prefix: String::new(), after: None, limit: 9 }))
-            .unwrap();
+    let stores = block_on(vault.backend.scan_stores(&Scan::of_prefix("", 9))).unwrap();
     let totals: Vec<_> = stores
         .iter()
         .map(|store| (&*store.name, store.keys, store.deleted_keys, store.bytes))
@@ -93,7 +91,7 @@ pub(crate) fn a_lease_entry_lapses(vault: &Driver) {
         )
     };
     vault.commit([put("lasting", Lifetime::Forever), put("lease", Lifetime::Lease(2 * SECOND))]);
-    let scan = Scan { prefix: Reserved::Leases.address("").as_str().into(), after: None, limit: 9 };
+    let scan = Scan::of(Reserved::Leases, 9);
     for (live, lease_is_there) in [(2, true), (1, false)] {
         vault.clock.advance(SECOND);
         assert_eq!(block_on(vault.backend.scan_entries(&scan)).unwrap().len(), live);

@@ -79,7 +79,7 @@ pub(crate) fn a_copy_answers_as_its_original_does(vault: &Driver) {
     let copied = Driver::new(std::sync::Arc::new(opened), vault.clock.clone());
     assert_expired_as_expected(&copied, &times);
     assert_eq!(history(&copied, "b"), history(vault, "b"));
-    let all = Scan { prefix: String::new(), after: None, limit: 9 };
+    let all = Scan::of_prefix("", 9);
     let [stores, original] =
         [&copied, vault].map(|vault| block_on(vault.backend.scan_stores(&all)));
     assert_eq!(stores, original);

@@ -9,7 +9,6 @@ use super::super::log::Position;
 use super::cold::ColdIndex;
 use super::summary::Summary;
 use super::{Cold, Heads, Index, Saving, State, saved};
-use crate::backend::{Direction, Span};
 use crate::error::Result;
 
 /// After a crash, this many heads in memory are worth moving into sled at once.
@@ -73,16 +72,14 @@ impl Index {
     /// Keeps `heads` in memory after sled has failed to take them. sled repeats its first error
     /// for good, so its heads come too, and the next checkpoint starts a new one.
     fn take_back(&self, heads: &Heads, failed: Option<Arc<dyn ColdIndex>>) {
-        let everything = Span::of_prefix("", Direction::Forwards, usize::MAX);
-        let rescued = failed.and_then(|cold| cold.scan(&everything).ok());
-        let mut all = Heads::default();
-        rescued.iter().flatten().for_each(|(address, head)| all.set(address, head));
+        let rescued = failed.and_then(|cold| cold.load().ok());
+        let (is_rescued, mut all) = (rescued.is_some(), rescued.unwrap_or_default());
         all.overlay(heads);
 
         let mut state = self.state.write();
         all.overlay(&state.recent);
         (state.recent, state.draining) = (all, Arc::default());
-        if rescued.is_some() {
+        if is_rescued {
             state.cold = Cold::NotBuilt;
         }
     }
@@ -123,6 +120,7 @@ impl Index {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::backend::Span;
     use crate::backend::embedded::archive::Manifest;
     use crate::backend::embedded::disk::SimulatedDisk;
     use crate::backend::embedded::index::{IndexSite, SimulatedSled};

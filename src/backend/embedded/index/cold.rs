@@ -16,6 +16,15 @@ pub(in super::super) trait ColdIndex: Send + Sync {
     fn scan(&self, span: &Span) -> Result<Vec<(Address, Box<[u8]>)>>;
     /// Writes `heads`, removing the keys whose head is empty.
     fn apply(&self, heads: &Heads) -> Result<()>;
+
+    /// Every head, in memory.
+    fn load(&self) -> Result<Heads> {
+        let mut all = Heads::default();
+        self.scan(&Span::all(usize::MAX))?
+            .iter()
+            .for_each(|(address, head)| all.set(address, head));
+        Ok(all)
+    }
 }
 
 /// Where a cold index is stored.

@@ -8,13 +8,14 @@ mod count;
 mod heads;
 mod purge;
 mod saved;
+mod scan;
 mod simulated;
 mod sled;
+mod snapshot;
 mod start;
 mod summary;
 mod tallies;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
@@ -27,6 +28,7 @@ use self::purge::Saving;
 pub(super) use self::saved::is_index_file;
 pub(crate) use self::simulated::SimulatedSled;
 pub(super) use self::sled::SledHome;
+pub(super) use self::snapshot::Snapshot;
 pub(super) use self::start::{IndexSite, SavedUse};
 use self::summary::Summary;
 use self::tallies::{Standing, Tallies};
@@ -34,9 +36,8 @@ use super::format;
 use super::head::Head;
 use super::log::{Location, Position};
 use super::logged::Logged;
-use crate::backend::{Commit, Direction, Scan, Span, Step, StoreInfo, Verdict};
-use crate::error::{Error, ErrorKind, Result};
-
+use crate::backend::{Commit, Scan, StoreInfo, Verdict, closed};
+use crate::error::Result;
 use crate::record::{Address, Revision};
 
 /// A log record that has been synced, with the head that it follows.
@@ -64,12 +65,6 @@ struct State {
     overwritten: Option<Heads>,
 }
 
-/// The index as it was at one position, however it goes on. There is one at a time.
-pub(super) struct Snapshot<'a> {
-    index: &'a Index,
-    pub(super) position: Position,
-}
-
 #[derive(Clone)]
 enum Cold {
     /// Every head is in memory.
@@ -89,7 +84,7 @@ impl Cold {
         match self {
             Cold::NotBuilt => Ok(None),
             Cold::Open(cold) => Ok(Some(cold)),
-            Cold::Closed => Err(Error::new(ErrorKind::Closed, "the vault is closed")),
+            Cold::Closed => Err(closed()),
         }
     }
 }
@@ -161,59 +156,6 @@ impl Index {
         }
     }
 
-    /// Up to `scan.limit` of the keys for which `pick` returns something.
-    pub(super) fn scan<T>(
-        &self,
-        scan: &Scan,
-        mut pick: impl FnMut(&Address, Head) -> Result<Option<T>>,
-    ) -> Result<Vec<(Address, T)>> {
-        let (mut picked, mut rest) = (Vec::new(), Span::from(scan));
-        while rest.limit > 0 {
-            let Step { found, stopped_at } = self.step(&rest, &mut pick)?;
-            picked.extend(found);
-            let Some(last) = stopped_at else { break };
-            rest.skip_through(&last);
-            rest.limit = scan.limit - picked.len();
-        }
-        Ok(picked)
-    }
-
-    /// What `pick` makes of the first keys of `span`. Those that it passes over count towards the
-    /// limit, as do those that were deleted since the last checkpoint.
-    pub(super) fn step<T>(
-        &self,
-        span: &Span,
-        mut pick: impl FnMut(&Address, Head) -> Result<Option<T>>,
-    ) -> Result<Step<Vec<(Address, T)>>> {
-        let (batch, mut found) = (self.next_heads(span)?, Vec::new());
-        let last = batch.last().filter(|_| batch.len() == span.limit);
-        let stopped_at = last.map(|(address, _)| address.as_str().to_owned());
-        for (address, encoded) in batch {
-            let picked = decode_head(&encoded)?.map_or(Ok(None), |head| pick(&address, head))?;
-            found.extend(picked.map(|picked| (address, picked)));
-        }
-        Ok(Step { found, stopped_at })
-    }
-
-    /// The first keys of `span` over all three layers, each from the newest layer that has it.
-    fn next_heads(&self, span: &Span) -> Result<Vec<(Address, Box<[u8]>)>> {
-        let mut merged = BTreeMap::new();
-        let cold = {
-            let state = self.state.read();
-            for layer in [&*state.draining, &state.recent] {
-                merged
-                    .extend(layer.scan(span).map(|(address, head)| (address.clone(), head.into())));
-            }
-            state.cold.clone()
-        };
-        if let Some(cold) = cold.get()? {
-            for (address, head) in cold.scan(span)? {
-                merged.entry(address).or_insert(head);
-            }
-        }
-        Ok(span.take(merged.into_iter()).collect())
-    }
-
     /// Drops the head of an entry that compaction has dropped, if it still has `revision`. The
     /// caller holds the log, so that nothing is published meanwhile.
     pub(super) fn forget(&self, address: &Address, revision: Revision) -> Result<()> {
@@ -244,40 +186,5 @@ impl Index {
             state.recent.set(&address, encode_head(head.as_ref(), &mut encoded));
         }
         state.summary.position = end;
-    }
-
-    pub(super) fn snapshot(&self) -> Snapshot<'_> {
-        let mut state = self.state.write();
-        state.overwritten = Some(Heads::default());
-        Snapshot { index: self, position: state.summary.position }
-    }
-}
-
-impl Snapshot<'_> {
-    /// The heads after `after`, in order. Empty only at the end.
-    pub(super) fn next_heads(
-        &self,
-        after: Option<&Address>,
-    ) -> Result<Vec<(Address, Option<Head>)>> {
-        let mut span = Span::of_prefix("", Direction::Forwards, 1024);
-        after.iter().for_each(|after| span.skip_through(after.as_str()));
-        let mut merged = BTreeMap::from_iter(self.index.next_heads(&span)?);
-        // Last, as a key may change while the others are read.
-        for (address, head) in
-            self.index.state.read().overwritten.iter().flat_map(|kept| kept.scan(&span))
-        {
-            merged.insert(address.clone(), head.into());
-        }
-        merged
-            .into_iter()
-            .take(span.limit)
-            .map(|(address, head)| Ok((address, decode_head(&head)?)))
-            .collect()
-    }
-}
-
-impl Drop for Snapshot<'_> {
-    fn drop(&mut self) {
-        self.index.state.write().overwritten = None;
     }
 }

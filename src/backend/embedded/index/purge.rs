@@ -8,8 +8,7 @@ use std::sync::Arc;
 
 use super::super::disk::{DiskFile, io_error};
 use super::super::head::Head;
-use super::{Cold, Heads, Index, encode_head, saved};
-use crate::backend::{Direction, Span};
+use super::{Cold, Index, encode_head, saved};
 use crate::error::Result;
 use crate::record::Address;
 
@@ -33,12 +32,7 @@ impl Index {
         *saving = Saving::Stopped;
         let cold = self.state.read().cold.clone().get()?;
         if let Some(cold) = cold {
-            let mut all = Heads::default();
-            for (address, head) in
-                cold.scan(&Span::of_prefix("", Direction::Forwards, usize::MAX))?
-            {
-                all.set(&address, &head);
-            }
+            let mut all = cold.load()?;
             let mut state = self.state.write();
             all.overlay(&state.recent);
             (state.recent, state.cold) = (all, Cold::NotBuilt);

@@ -9,7 +9,7 @@ use super::super::format::{Salt, encode};
 use super::Heads;
 use super::cold::ColdIndex;
 use super::summary::Summary;
-use crate::backend::{Direction, Span};
+use crate::backend::Span;
 use crate::error::Result;
 use crate::record::Address;
 
@@ -67,7 +67,7 @@ fn read<T>(disk: &dyn Disk, name: &str, parse: impl FnOnce(&[u8]) -> Option<T>) 
 pub(super) fn write_table(disk: &dyn Disk, summary: &Summary, cold: &dyn ColdIndex) -> Result<u64> {
     let mut out = Checksummed::create(disk, TABLE_FILE)?;
     out.value(summary)?;
-    let mut span = Span::of_prefix("", Direction::Forwards, 4096);
+    let mut span = Span::all(4096);
     loop {
         let heads = cold.scan(&span)?;
         let Some((last, _)) = heads.last() else { return out.finish() };

@@ -105,7 +105,7 @@ impl Model {
 
     /// The error says what differs.
     pub(super) fn compare(&self, vault: &Driver) -> Result<(), String> {
-        let everything = Scan { prefix: String::new(), after: None, limit: 999 };
+        let everything = Scan::of_prefix("", 999);
         let entries = block_on(vault.backend.scan_entries(&everything));
         let entries =
             entries.map(|found| found.into_iter().map(|(key, entry)| (key, entry.value)).collect());

@@ -22,7 +22,7 @@ fn play(vault: &Driver, model: &mut Model, rng: &mut fastrand::Rng) {
 
 #[track_caller]
 fn assert_holds(vault: &Driver, model: &Model) {
-    let everything = Scan { prefix: String::new(), after: None, limit: 99 };
+    let everything = Scan::of_prefix("", 99);
     let listed = block_on(vault.backend.scan_records(&everything)).unwrap();
     let listed: Vec<_> = listed
         .iter()

@@ -37,8 +37,7 @@ impl Keeper {
         let is_ours = |name: &String| {
             is_vault_file(name) || is_index_file(name) || name.starts_with(UNFINISHED)
         };
-        let stores =
-            engine.index.stores(&Scan { prefix: String::new(), after: None, limit: usize::MAX });
+        let stores = engine.index.stores(&Scan::of_prefix("", usize::MAX));
         let search =
             Search { patterns, stores: stores.into_iter().map(|store| store.name).collect() };
         for name in engine.disk.names()?.into_iter().filter(is_ours) {
@@ -119,7 +118,7 @@ impl Keeper {
         let (sure, mut doubtful): (Vec<_>, Vec<_>) =
             found.into_iter().partition(|it| certain.contains(&it.address));
         if !doubtful.is_empty() {
-            index.scan(&Scan { prefix: String::new(), after: None, limit: STEP }, |key, _| {
+            index.scan(&Scan::of_prefix("", STEP), |key, _| {
                 doubtful
                     .retain(|it| *key == it.address || !key.as_str().contains(it.address.as_str()));
                 Ok(None::<()>)

@@ -52,9 +52,7 @@ fn commits_that_cross_each_others_keys_all_apply_and_are_counted() {
     assert!(
         ["a", "b", "c"].iter().all(|name| server.state(name).latest.unwrap().info.number == 150)
     );
-    let stores =
-        block_on(server.backend.scan_stores(&Scan { prefix: "".into(), after: None, limit: 9 }))
-            .unwrap();
+    let stores = block_on(server.backend.scan_stores(&Scan::of_prefix("", 9))).unwrap();
     assert_eq!((stores[0].keys, stores[0].bytes), (3, 3 * value(49).as_msgpack().len() as u64));
 }
 

@@ -156,7 +156,7 @@ impl<'a> World<'a> {
 
     /// Once a read has shown that a doubtful group is not there, it may never come back.
     fn can_read(&mut self, vault: &Opened) -> bool {
-        let everything = Scan { prefix: String::new(), after: None, limit: 1 };
+        let everything = Scan::of_prefix("", 1);
         let can_read = self.tolerate(block_on(vault.storage.scan_records(&everything))).is_some();
         self.doubtful.retain(|_| !can_read);
         can_read
