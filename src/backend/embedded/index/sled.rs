@@ -50,6 +50,7 @@ impl ColdHome for SledHome {
     /// The old files are deleted unopened, as sled may panic on them or lose keys.
     fn create(&self) -> Result<Arc<dyn ColdIndex>> {
         guarded(|| Ok(unless_missing(fs::remove_dir_all(&self.0))?))?;
+        guarded(|| Ok(create_private_directory(&self.0)?))?;
         self.open()
     }
 
@@ -152,8 +153,16 @@ impl Drop for Sled {
     }
 }
 
+/// Heads hold keys, user ids and metadata, and sled leaves its files open to the machine's other users.
+fn create_private_directory(path: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
 fn copy_directory(from: &Path, to: &Path) -> io::Result<()> {
-    fs::create_dir(to)?;
+    create_private_directory(to)?;
     fs::read_dir(from)?.try_for_each(|entry| {
         let entry = entry?;
         let (from, to) = (entry.path(), to.join(entry.file_name()));

@@ -160,3 +160,17 @@ fn small_changes_take_little_disk() {
     // The first copy, one periodic copy at most, and less than a third for all the deltas.
     assert!(fs::metadata(site.file("00000001.pvlog")).unwrap().len() < 3 * 63_000);
 }
+
+#[cfg(unix)]
+#[test]
+fn other_users_can_read_nothing_that_holds_data() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let site = Site::new(CRAMPED);
+    site.open().commit([set("a", 1)]);
+    assert!(site.file("index").is_dir());
+    for entry in fs::read_dir(site.directory.path()).unwrap().map(Result::unwrap) {
+        let is_private = entry.metadata().unwrap().permissions().mode() & 0o077 == 0;
+        assert!(is_private || entry.file_name() == "playervault.lock", "{entry:?}");
+    }
+}
