@@ -1,4 +1,8 @@
 //! What a record is, and the pure rules that every backend applies to one.
+//!
+//! Most types here that derive `Serialize` are stored. `Barriers`, `Retention` and what they hold are in
+//! MessagePack, so the names of their fields and variants are part of the format. For the others, in
+//! postcard, the order and number of fields and variants are.
 
 mod address;
 mod ageing;
