@@ -76,7 +76,7 @@ impl VaultBuilder {
         Self { lease_expiry: expiry, ..self }
     }
 
-    /// The most memory to use for the values of recently used keys. Default 256 MiB.
+    /// The most memory to use for recently used values, an eighth of it for earlier versions. Default 256 MiB.
     pub fn cache_bytes(mut self, cache_bytes: u64) -> Self {
         self.storage.settings.cache_bytes = cache_bytes;
         self

@@ -180,9 +180,9 @@ impl Index {
             {
                 overwritten.set(&address, encode_head(old.as_ref(), &mut encoded));
             }
-            let before = Standing::of(old.as_ref());
+            let (revision, before) = (logged.revision, Standing::of(old.as_ref()));
             let head = Head::after(old, logged, location);
-            state.tallies.note(address.as_str(), before, Standing::of(head.as_ref()));
+            state.tallies.note(address.as_str(), revision, before, Standing::of(head.as_ref()));
             state.recent.set(&address, encode_head(head.as_ref(), &mut encoded));
         }
         state.summary.position = end;

@@ -10,7 +10,7 @@ use super::super::disk::{DiskFile, io_error};
 use super::super::head::Head;
 use super::{Cold, Index, encode_head, saved};
 use crate::error::Result;
-use crate::record::Address;
+use crate::record::{Address, Revision};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Saving {
@@ -58,9 +58,13 @@ impl Index {
     }
 
     /// The caller holds the log, so that nothing is published meanwhile.
-    pub(in super::super) fn note_purged(&self, heads: Vec<(&Address, Purged)>) {
+    pub(in super::super) fn note_purged(
+        &self,
+        heads: Vec<(&Address, Purged)>,
+        last_staged: Revision,
+    ) {
         let (state, mut buffer) = (&mut *self.state.write(), Vec::new());
-        state.tallies.clear();
+        state.tallies.note_purge(last_staged);
         for (address, purged) in heads {
             let head = match purged {
                 Purged::Unlinked(head) => Some(head),

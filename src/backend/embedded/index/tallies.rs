@@ -4,13 +4,16 @@
 //! rest. They are only in memory, and are kept up to date as commits are shown.
 
 use std::collections::BTreeMap;
-use std::ops::Bound;
+use std::ops::{Bound, Range};
 
 use super::super::head::Head;
 use super::super::logged::Expiry;
+use crate::record::Revision;
 
-/// How many keys a tally starts with. It is dropped, to be counted again, at none or twice that.
+/// How many keys a tally starts with.
 pub(super) const TALLIED_KEYS: usize = 128;
+/// A tally that leaves this range is dropped, to be counted again.
+const USEFUL: Range<u64> = TALLIED_KEYS as u64 / 4..TALLIED_KEYS as u64 * 2;
 
 #[derive(Default)]
 pub(super) struct Tallies {
@@ -18,6 +21,8 @@ pub(super) struct Tallies {
     ranges: BTreeMap<String, Tally>,
     /// Rises whenever a count that is under way could go wrong.
     pub(super) epoch: u64,
+    /// Commits up to this one may have seen a key that a purge has removed since.
+    staged_before_purge: Revision,
 }
 
 struct Tally {
@@ -48,33 +53,51 @@ impl Tallies {
     }
 
     /// The range must end by the next edge, and have been counted since `epoch` began.
-    pub(super) fn remember(&mut self, epoch: u64, from: String, until: String, count: u64) {
-        if epoch == self.epoch && self.around(&from).is_none() {
-            self.ranges.insert(from, Tally { until, count });
-            self.epoch += 1;
+    pub(super) fn remember(&mut self, epoch: u64, mut from: String, until: String, count: u64) {
+        if epoch != self.epoch || self.around(&from).is_some() {
+            return;
         }
-    }
-
-    pub(super) fn clear(&mut self) {
-        self.ranges.clear();
         self.epoch += 1;
+        // A small one joins its neighbours, or the ranges that scores have left would pile up.
+        let joins = |a: &Tally, b: &Tally| {
+            a.count.min(b.count) < USEFUL.start && a.count + b.count < USEFUL.end
+        };
+        let mut new = Tally { until, count };
+        if let Some((start, before)) = self.ranges.range::<String, _>(..&from).next_back()
+            && before.until == from
+            && joins(before, &new)
+        {
+            (from, new.count) = (start.clone(), new.count + before.count);
+        }
+        if self.ranges.get(&new.until).is_some_and(|after| joins(after, &new))
+            && let Some(after) = self.ranges.remove(&new.until)
+        {
+            new = Tally { count: new.count + after.count, ..after };
+        }
+        self.ranges.insert(from, new);
     }
 
-    /// Takes in that the key `name` was `before` and is `after`.
-    pub(super) fn note(&mut self, name: &str, before: Standing, after: Standing) {
-        if before == after {
+    pub(super) fn note_purge(&mut self, last_staged: Revision) {
+        self.ranges.clear();
+        (self.epoch, self.staged_before_purge) = (self.epoch + 1, last_staged);
+    }
+
+    /// Takes in that the commit `by` saw the key `name` as `before`, and has made it `after`.
+    pub(super) fn note(&mut self, name: &str, by: Revision, before: Standing, after: Standing) {
+        let before = Some(before).filter(|_| by > self.staged_before_purge);
+        if before == Some(after) {
             return;
         }
         self.epoch += 1;
         let Some((start, tally)) = self.around(name) else { return };
         let count = match (before, after) {
-            (Standing::Absent, Standing::Lasting) => tally.count + 1,
-            (Standing::Lasting, Standing::Absent) => tally.count.saturating_sub(1),
+            (Some(Standing::Absent), Standing::Lasting) => tally.count + 1,
+            (Some(Standing::Lasting), Standing::Absent) => tally.count.saturating_sub(1),
             _ => 0,
         };
         let start = start.clone();
         match self.ranges.get_mut(&start) {
-            Some(tally) if (1..2 * TALLIED_KEYS as u64).contains(&count) => tally.count = count,
+            Some(tally) if USEFUL.contains(&count) => tally.count = count,
             _ => drop(self.ranges.remove(&start)),
         }
     }
@@ -83,6 +106,13 @@ impl Tallies {
         let before =
             self.ranges.range::<str, _>((Bound::Unbounded, Bound::Included(name))).next_back();
         before.filter(|(_, tally)| name < tally.until.as_str())
+    }
+}
+
+#[cfg(test)]
+impl super::Index {
+    pub(in super::super) fn tally_count(&self) -> usize {
+        self.state.read().tallies.ranges.len()
     }
 }
 

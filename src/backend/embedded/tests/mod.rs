@@ -1,3 +1,4 @@
+mod counts;
 mod crashes;
 mod damage;
 mod expiry;

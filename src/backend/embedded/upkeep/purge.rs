@@ -3,6 +3,8 @@
 //! A key goes with the pack that would have held it, so after a crash it is whole or gone. Its old
 //! bytes stay until the last pack is in place.
 
+use std::sync::atomic::Ordering;
+
 use super::super::Engine;
 use super::super::archive::{Archive, pack_id};
 use super::super::disk::{UNFINISHED, io_error};
@@ -82,7 +84,7 @@ impl Engine {
             }
             changes.push((address, change));
         }
-        self.index.note_purged(changes);
+        self.index.note_purged(changes, Revision(self.last_revision.load(Ordering::Relaxed)));
         let left_out = omissions.iter().filter(|(_, what)| matches!(what, Omission::Key(_)));
         left_out.for_each(|(address, _)| self.versions.cache.forget(address));
         self.versions.links.clear();
