@@ -1,7 +1,6 @@
 //! The barrier of one run of a job: raised, cleared of sessions, written behind, and lifted.
 
 use futures_util::future::BoxFuture;
-
 use uuid::Uuid;
 
 use super::Records;

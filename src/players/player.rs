@@ -32,7 +32,7 @@ impl Player {
     }
 
     /// Whose ledger a record with this key has.
-    pub(crate) fn with_key(key: &str) -> Option<Self> {
+    pub(crate) fn owner_of(key: &str) -> Option<Self> {
         let rest = key.strip_prefix("User_")?;
         match rest.split_once('/') {
             Some((id, rest)) => Some(Self::with_slot(id, rest.strip_prefix("Profile/")?)),

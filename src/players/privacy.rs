@@ -8,7 +8,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::Players;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::record::{Address, Reserved};
 use crate::store::requests::{Class, Client, Storage, Ticket};
 use crate::store::{Pending, Vault};
@@ -141,21 +141,11 @@ impl Privacy {
     /// Saves this server's paths and learns the others', but for `withdrawn`.
     pub(super) async fn sync(&self, storage: &Storage, withdrawn: Option<&str>) -> Result<()> {
         self.state.lock().is_in_use = true;
-        let damaged = |error| {
-            Error::new(
-                ErrorKind::Corrupt,
-                format_args!("the list of private paths is damaged: {error}"),
-            )
+        let merge = |saved: &mut Paths| {
+            *saved = self.state.lock().merge(saved, withdrawn)?;
+            Ok(())
         };
-
-        storage
-            .rewrite_entry(&self.address, |saved| {
-                let saved =
-                    saved.map_or(Ok(Paths::new()), rmp_serde::from_slice).map_err(damaged)?;
-                let wanted = self.state.lock().merge(&saved, withdrawn)?;
-                Ok(((), Some(wanted).filter(|wanted| !wanted.is_empty())))
-            })
-            .await
+        storage.change_list(&self.address, "private paths", merge).await
     }
 }
 

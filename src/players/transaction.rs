@@ -167,10 +167,17 @@ fn is_root(path: &str) -> bool {
 
 fn encode<T: Serialize>(tree: &Tree, path: &str, value: &T) -> Result<Document> {
     let value = Document::encode_at(path, value, tree.limits())?;
-    if is_root(path) && !value.is_map() {
-        return Err(Error::invalid("a player's record must be a struct or a map"));
+    if is_root(path) {
+        check_is_a_record(&value)?;
     }
     Ok(value)
+}
+
+pub(super) fn check_is_a_record(whole: &Document) -> Result<()> {
+    if !whole.is_map() {
+        return Err(Error::invalid("a player's record must be a struct or a map"));
+    }
+    Ok(())
 }
 
 fn rewrite<T: Serialize + DeserializeOwned>(

@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::access::Access;
 use super::locks::{Acquired, acquire, release_soon};
-use super::requests::{Class, Client, Ticket};
+use super::requests::{Client, Ticket};
 use super::{Entry, LockOptions, Store};
 use crate::backend::Write;
 use crate::error::Result;
@@ -28,7 +28,7 @@ impl Store {
     ) -> Result<impl Future<Output = Result<(Claim, Entry)>> + use<>> {
         let (client, address, stamp) =
             (self.client().clone(), self.address(key)?, self.stamp(Cause::Trade));
-        let ticket = Ticket::take(&client, [address.clone()].into(), Class::Normal)?;
+        let ticket = Ticket::for_key(&client, &address)?;
         Ok(async move {
             let mut turn = ticket.turn().await?;
             let locking =

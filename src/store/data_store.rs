@@ -128,7 +128,7 @@ impl Store {
 
     /// Describes the newest version, even if it is a tombstone, without reading the value.
     pub fn info(&self, key: &str) -> Pending<Option<KeyInfo>> {
-        self.on_key_as(Operation::Get, key, |turn, address| async move {
+        self.counted_on_key(Operation::Get, key, |turn, address| async move {
             Ok(turn
                 .read(&address, Fetch::InfoOnly)
                 .await?
@@ -172,9 +172,9 @@ impl Store {
         at: At,
         present: fn(Option<Version>) -> Result<T>,
     ) -> Pending<T> {
-        let queued = self.address(key).and_then(|address| {
-            Ok((Ticket::take(self.client(), [address.clone()].into(), Class::Normal)?, address))
-        });
+        let queued = self
+            .address(key)
+            .and_then(|address| Ok((Ticket::for_key(self.client(), &address)?, address)));
         let (ticket, address) = match queued {
             Ok(queued) => queued,
             Err(error) => return self.client().refuse(Operation::Get, error),
@@ -200,7 +200,7 @@ impl Store {
 
     pub(crate) fn put(&self, key: &str, version: Result<NewVersion>) -> Pending<u64> {
         match version.map(Arc::new) {
-            Ok(version) => self.on_key_as(Operation::Set, key, |turn, address| async move {
+            Ok(version) => self.counted_on_key(Operation::Set, key, |turn, address| async move {
                 Access::Plain.put(&turn, &address, version).await
             }),
             Err(error) => self.client().refuse(
@@ -253,7 +253,7 @@ impl Store {
     }
 
     /// The same, counted in the metrics.
-    pub(super) fn on_key_as<T: Send + 'static, Work: Future<Output = Result<T>> + Send>(
+    pub(super) fn counted_on_key<T: Send + 'static, Work: Future<Output = Result<T>> + Send>(
         &self,
         operation: Operation,
         key: &str,
@@ -283,7 +283,7 @@ impl Store {
             work(turn, address.clone()).await.map_err(|error| error.about(address))
         };
         match counted_as {
-            Some(operation) => client.request_as(operation, keys, Class::Normal, work),
+            Some(operation) => client.counted_request(operation, keys, Class::Normal, work),
             None => client.request(keys, Class::Normal, work),
         }
     }

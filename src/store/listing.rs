@@ -74,11 +74,16 @@ impl Vault {
     /// The stores whose names start with `prefix`, in byte order.
     pub fn list_stores(&self, prefix: &str, paging: Paging) -> Pending<Page<StoreInfo>> {
         let prefix = prefix.to_owned();
-        self.client().request_as(Operation::List, Keys::new(), Class::Normal, |turn| async move {
-            let scan = paging.scan(&prefix)?;
-            let stores = turn.query(|backend| backend.scan_stores(&scan)).await?;
-            Ok(paging.page(stores, |store| store.name.clone()))
-        })
+        self.client().counted_request(
+            Operation::List,
+            Keys::new(),
+            Class::Normal,
+            |turn| async move {
+                let scan = paging.scan(&prefix)?;
+                let stores = turn.query(|backend| backend.scan_stores(&scan)).await?;
+                Ok(paging.page(stores, |store| store.name.clone()))
+            },
+        )
     }
 }
 
@@ -91,7 +96,7 @@ impl Store {
         } else {
             Address::new(self.name(), self.scope(), &query.prefix)
         };
-        self.client().request_as(
+        self.client().counted_request(
             Operation::List,
             Keys::new(),
             Class::Normal,
@@ -136,7 +141,7 @@ impl Store {
         query: VersionQuery,
         paging: Paging,
     ) -> Pending<Page<KeyInfo>> {
-        self.on_key_as(Operation::List, key, move |turn, address| async move {
+        self.counted_on_key(Operation::List, key, move |turn, address| async move {
             let (earliest, latest) = HistoryRange::ALL_TIMES.into_inner();
             let times = query.from.unwrap_or(earliest)..=query.until.unwrap_or(latest);
             let range = HistoryRange {

@@ -122,7 +122,7 @@ impl Store {
         E: From<Error> + Send + 'static,
     {
         match self.target(key, Cause::Write) {
-            Ok(target) => self.client().request_for_caller(
+            Ok(target) => self.client().counted_request_for_caller(
                 operation,
                 [target.address.clone()].into(),
                 Class::Normal,
@@ -194,7 +194,7 @@ impl Vault {
             .map(|(store, key)| target(store, key.as_ref()))
             .collect::<Result<Vec<_>>>()
         {
-            Ok(targets) => self.client().request_for_caller(
+            Ok(targets) => self.client().counted_request_for_caller(
                 Operation::Update,
                 addresses,
                 Class::Normal,

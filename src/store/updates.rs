@@ -9,7 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use super::requests::{Pending, Ticket, Turn, run_callback};
+use super::requests::{Pending, Rider, Ticket, Turn, Update, run_callback};
 use super::transform::{Target, run_one};
 use super::{Entry, Operation, Store};
 use crate::error::{Error, ErrorKind, Result};
@@ -17,15 +17,6 @@ use crate::record::Cause;
 
 /// So that the first does not wait long for the callbacks of the others.
 const MOST_IN_A_COMMIT: usize = 128;
-
-/// A waiting update, until someone takes it to run it.
-pub(crate) type Rider = Arc<Mutex<Option<Box<dyn Update>>>>;
-
-pub(crate) trait Update: Send {
-    /// It runs again after a conflict.
-    fn apply(&mut self, entry: &mut Entry);
-    fn finish(self: Box<Self>, commit: Result<()>);
-}
 
 struct Waiting<T, Change> {
     change: Change,

@@ -81,7 +81,6 @@ impl Outcome {
                 Err(Error::new(ErrorKind::Busy, message))
             }
             Self::Stale => Ok(None),
-
             outcome => Ok(Some(outcome)),
         }
     }

@@ -21,7 +21,7 @@ pub(super) enum Unfinished {
 
 /// In MessagePack with named fields, this is stored. Its names are checksums, as a prefix may be the key of a
 /// user who is then erased.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) struct Begun {
     store: u32,
     records: u32,
@@ -77,12 +77,6 @@ fn change_list<T: Send + 'static>(
     records: &Records,
     change: impl Fn(&mut Vec<Begun>) -> Result<T> + Send + Sync + 'static,
 ) -> Result<T> {
-    let rewrite = move |stored: Option<&[u8]>| {
-        let damaged =
-            |error| Error::new(ErrorKind::Corrupt, error).about("the list of batches is damaged");
-        let mut list = stored.map_or(Ok(Vec::new()), rmp_serde::from_slice).map_err(damaged)?;
-        Ok((change(&mut list)?, Some(list).filter(|list| !list.is_empty())))
-    };
     let entry = Reserved::Batches.address("");
-    records.start(|turn| async move { turn.rewrite_entry(&entry, rewrite).await }).wait()
+    records.start(|turn| async move { turn.change_list(&entry, "batches", change).await }).wait()
 }

@@ -85,7 +85,7 @@ impl Sorted {
 }
 
 fn is_named_after_one_of(address: &Address, reach: &Reach) -> bool {
-    let first_part = address.key().split('/').next().and_then(Player::with_key);
+    let first_part = address.key().split('/').next().and_then(Player::owner_of);
     first_part.is_some_and(|player| reach.users.contains(player.id()))
 }
 

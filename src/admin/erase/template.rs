@@ -5,11 +5,12 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::record::{Address, GLOBAL_SCOPE, Reserved, Selection, UserId};
 use crate::store::requests::{Class, Storage};
 use crate::store::{Pending, Vault};
 
+const LIST: &str = "templates";
 const TOKEN: &str = "{UserId}";
 /// Each is part of every erasure's barrier.
 const MAX_TEMPLATES: usize = 100;
@@ -206,18 +207,17 @@ impl Vault {
         &self,
         change: impl Fn(&mut BTreeSet<Template>) -> bool + Send + 'static,
     ) -> Pending<bool> {
-        let rewrite = move |stored: Option<&[u8]>| {
-            let mut all = decode(stored)?;
-            let is_changed = change(&mut all);
+        let within_limit = move |all: &mut BTreeSet<Template>| {
+            let is_changed = change(all);
             if all.len() > MAX_TEMPLATES {
                 return Err(Error::invalid(format_args!(
                     "a vault has at most {MAX_TEMPLATES} templates"
                 )));
             }
-            Ok((is_changed, (!all.is_empty()).then_some(all)))
+            Ok(is_changed)
         };
         self.client().request([address()].into(), Class::Normal, |turn| async move {
-            turn.rewrite_entry(&address(), rewrite).await
+            turn.change_list(&address(), LIST, within_limit).await
         })
     }
 }
@@ -227,11 +227,5 @@ fn address() -> Address {
 }
 
 pub(super) async fn saved(storage: &Storage) -> Result<BTreeSet<Template>> {
-    decode(storage.read_entry(&address()).await?.as_ref().map(|entry| &entry.value[..]))
-}
-
-fn decode(stored: Option<&[u8]>) -> Result<BTreeSet<Template>> {
-    stored.map_or(Ok(BTreeSet::new()), rmp_serde::from_slice).map_err(|error| {
-        Error::new(ErrorKind::Corrupt, format_args!("the list of templates is damaged: {error}"))
-    })
+    storage.read_list(&address(), LIST).await
 }

@@ -7,7 +7,6 @@ use crate::error::Result;
 use crate::players::receipts::ledger;
 use crate::record::{Address, At, LedgerPosition};
 use crate::store::locks::Access;
-
 use crate::store::requests::{Conflicts, Storage};
 
 /// Writes `version`. Without one, it only finds out what writing would come to.

@@ -1,7 +1,6 @@
 //! The purchases, gifts and refunds that a restore goes back across.
 
 use crate::admin::Records;
-
 use crate::error::Result;
 use crate::players::receipts::ledger::{self, Effect, Recorded};
 use crate::players::{Player, Receipt};
@@ -51,7 +50,7 @@ async fn lacking(
     address: &Address,
     position: &LedgerPosition,
 ) -> Result<Vec<Recorded>> {
-    match Player::with_key(address.key()).filter(|_| address.scope() == GLOBAL_SCOPE) {
+    match Player::owner_of(address.key()).filter(|_| address.scope() == GLOBAL_SCOPE) {
         Some(player) => ledger::undelivered(storage, address.store(), &player, position).await,
         None => Ok(Vec::new()),
     }

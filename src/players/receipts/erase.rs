@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 
 use super::ReceiptKind;
 use super::entries::{Stored, decode, put, user_key};
-use super::mend::Entries;
 use crate::backend::{PlainEntry, Write};
 use crate::error::Result;
 use crate::players::Player;
 use crate::record::{Address, Part, Pattern, Reserved, UserId};
-use crate::store::requests::{Conflicts, Storage};
+use crate::store::requests::{Conflicts, EntryScan, Storage};
 
 const WRITES_AT_ONCE: usize = 512;
 
@@ -41,7 +40,7 @@ fn is_from(stored: &Stored, user: &UserId) -> bool {
 impl Mentions {
     /// It reads every receipt, since nothing lists them by source.
     pub(crate) async fn of(storage: &Storage, users: &BTreeSet<UserId>) -> Result<Self> {
-        let (mut found, mut receipts) = (Self::default(), Entries::of(Reserved::Receipts));
+        let (mut found, mut receipts) = (Self::default(), EntryScan::of(Reserved::Receipts));
         while let Some((address, entry)) = receipts.next(storage).await? {
             let stored: Stored = decode(&entry)?;
             if stored.owner().is_some_and(|owner| users.contains(owner)) {
@@ -94,7 +93,7 @@ impl Mentions {
     /// Takes the users' own receipts out of the listing by date.
     async fn undate(&self, storage: &Storage) -> Result<Vec<Write>> {
         let ids = BTreeSet::from_iter(self.own.iter().map(|(address, _)| address.key()));
-        let (mut deletions, mut dated) = (Vec::new(), Entries::of(Reserved::LedgerDates));
+        let (mut deletions, mut dated) = (Vec::new(), EntryScan::of(Reserved::LedgerDates));
         while !ids.is_empty()
             && let Some((address, entry)) = dated.next(storage).await?
         {

@@ -4,7 +4,6 @@
 //! version, so it is saved and restored with the goods.
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-
 use serde::{Deserialize, Serialize};
 
 use super::entries::{

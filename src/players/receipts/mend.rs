@@ -8,24 +8,21 @@ use serde::Serialize;
 
 use super::entries::{Place, Stored, decode, end_address, put};
 use super::ledger;
-use crate::backend::{PlainEntry, Scan};
 use crate::error::Result;
 use crate::players::Player;
 use crate::record::{Address, Reserved, Revision};
-use crate::store::requests::Storage;
-
-const PAGE: usize = 1024;
+use crate::store::requests::{EntryScan, Storage};
 
 /// `lost` are the entries that are known to be gone. Nobody else may be using the vault.
 pub(crate) async fn mend_ledger(storage: &Storage, lost: &[Address]) -> Result<()> {
-    let mut receipts = Entries::of(Reserved::Receipts);
+    let mut receipts = EntryScan::of(Reserved::Receipts);
     while let Some((address, entry)) = receipts.next(storage).await? {
         let stored: Stored = decode(&entry)?;
         if !stored.is_early_refund() && !stored.is_erased {
             put_if_absent(storage, stored.place().address(), &address.key()).await?;
         }
     }
-    let mut numbered = Entries::of(Reserved::Ledger);
+    let mut numbered = EntryScan::of(Reserved::Ledger);
     while let Some((address, entry)) = numbered.next(storage).await? {
         if let Some(place) = Place::at(&address) {
             raise_end(storage, &place.store, &place.player, place.number).await?;
@@ -50,31 +47,4 @@ async fn raise_end(storage: &Storage, store: &str, player: &Player, number: u64)
 
 async fn put_if_absent(storage: &Storage, address: Address, value: &impl Serialize) -> Result<()> {
     storage.commit(vec![put(address, Revision::ABSENT, value)?]).await.map(drop)
-}
-
-/// Goes through a reserved store.
-pub(super) struct Entries {
-    scan: Scan,
-    page: std::vec::IntoIter<(Address, PlainEntry)>,
-}
-
-impl Entries {
-    pub(super) fn of(store: Reserved) -> Self {
-        Self { scan: Scan::of(store, PAGE), page: Vec::new().into_iter() }
-    }
-
-    pub(super) async fn next(
-        &mut self,
-        storage: &Storage,
-    ) -> Result<Option<(Address, PlainEntry)>> {
-        if self.page.len() == 0 {
-            tokio::task::yield_now().await;
-            self.page =
-                storage.query(|backend| backend.scan_entries(&self.scan)).await?.into_iter();
-        }
-        Ok(self
-            .page
-            .next()
-            .inspect(|(address, _)| self.scan.after = Some(address.as_str().to_owned())))
-    }
 }

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::state::{Data, SessionState};
+use super::data::Data;
+use super::state::SessionState;
 use crate::error::{Error, ErrorKind, Result};
+use crate::players::transaction::check_is_a_record;
 use crate::record::Cause;
 use crate::store::locks::{Amendment, Answer, Envelope};
 use crate::store::requests::{Class, Storage, Turn};
@@ -83,9 +85,7 @@ impl SessionState {
         let (before, savepoint) = (data.tree.document(), data.tree.savepoint());
         let changes = amendment.apply(&mut data.tree).and_then(|()| {
             let after = data.tree.document();
-            if !after.is_map() {
-                return Err(Error::invalid("a player's record must be a struct or a map"));
-            }
+            check_is_a_record(&after)?;
             self.roster.validate(&after).map(|()| after != before)
         });
         if !changes.inspect_err(|_| data.tree.roll_back(savepoint))?

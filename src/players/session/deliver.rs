@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::state::{Data, SessionState, Taken};
+use super::data::{Data, Taken};
+use super::state::SessionState;
 use crate::error::{Error, ErrorKind, Result};
 use crate::players::receipts::ledger::{self, Effect, Recorded};
 use crate::players::{EventKind, Transaction};
@@ -16,10 +17,7 @@ impl SessionState {
         if self.status().frozen {
             return Err(self.closed());
         }
-        let mut turn =
-            Ticket::take(&self.roster.client, [self.address.clone()].into(), Class::Normal)?
-                .turn()
-                .await?;
+        let mut turn = Ticket::for_key(&self.roster.client, &self.address)?.turn().await?;
         if self.hold.lock().as_ref().is_some_and(|hold| hold.saved_ledger.contains(entry.number)) {
             return Ok(());
         }

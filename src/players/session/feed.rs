@@ -8,7 +8,8 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use uuid::Uuid;
 
-use super::state::{Data, Load, SessionState};
+use super::data::Data;
+use super::state::{Load, SessionState};
 use crate::error::{Error, ErrorKind};
 use crate::host::Time;
 use crate::replication::Trouble;

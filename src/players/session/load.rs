@@ -7,22 +7,23 @@ use std::time::Duration;
 use futures_util::future::try_join;
 
 use super::WhenLocked;
+use super::data::Data;
 use super::save::Hold;
-use super::state::{Data, Load, SessionState};
+use super::state::{Load, SessionState};
 use crate::error::{Error, Result};
 use crate::players::EventKind;
 use crate::players::opening::{Opened, Origin};
 use crate::record::{Cause, LedgerPosition, VersionInfo};
 use crate::store::Operation;
 use crate::store::locks::{Acquired, acquire, release_soon};
-use crate::store::requests::{Class, Ticket, Turn};
+use crate::store::requests::{Ticket, Turn};
 use crate::value::tree::Tree;
 
 impl SessionState {
     /// If that cannot be done, the load has failed.
     pub(super) fn queue_load(self: &Arc<Self>) {
         let client = &self.roster.client;
-        let ticket = || Ticket::take(client, [self.address.clone()].into(), Class::Normal);
+        let ticket = || Ticket::for_key(client, &self.address);
         let ticket = match self.bad_name.clone().map_or_else(ticket, Err) {
             Ok(ticket) => ticket,
             Err(error) => return self.fall_back_to_defaults(error),

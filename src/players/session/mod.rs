@@ -1,7 +1,9 @@
 //! One player's stay on this server.
 
 mod amend;
+mod data;
 mod deliver;
+mod ending;
 mod feed;
 mod handover;
 mod load;
@@ -20,7 +22,6 @@ pub(super) use state::{Load, SessionState};
 pub use trade::Trade;
 
 use super::roster::Roster;
-use super::transaction::Outbox;
 use super::{Player, Transaction};
 use crate::error::{Error, Result};
 use crate::record::Address;
@@ -171,10 +172,7 @@ impl Session {
         let state = self.state();
         state.change(|data| {
             let mut gifts = Vec::new();
-            let outbox =
-                Some(Outbox { sender: state, open_trades: data.open_trades, gifts: &mut gifts });
-            let output =
-                Transaction::run(&mut data.tree, &state.address, outbox, "the callback", body)?;
+            let output = state.run_transaction(data, &mut gifts, body)?;
             if !gifts.is_empty() {
                 // Failures reach the game as events.
                 drop(trade::begin(vec![(state, data, gifts)], None, |_| ()));

@@ -1,21 +1,21 @@
-//! Saving and leaving.
+//! Saving.
 //!
 //! Every save runs in the key's turn and takes its snapshot only then. So an older snapshot never
 //! follows a newer one, and queued saves that a later change has not reached find nothing to do.
 
-use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use super::state::{Data, Load, SessionState};
+use super::data::Data;
+use super::state::SessionState;
 use crate::backend::{Applied, Content, Fetch, NewVersion, Pace, is_full_copy_due};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Time;
 use crate::players::EventKind;
 use crate::record::{Annotations, Cause, LedgerPosition, LockChange, LockId, Revision, UserId};
 use crate::store::locks::Access;
-use crate::store::requests::{Backoff, Class, Conflicts, FailureListener, Turn};
+use crate::store::requests::{Class, Conflicts, FailureListener, Turn};
 use crate::store::{Operation, Pending};
 
 /// A session's lock, and what it knows of the stored record.
@@ -106,56 +106,6 @@ impl SessionState {
             let Queued(state) = &queued;
             state.save(&mut turn, Cause::Autosave).await
         }));
-    }
-
-    /// Freezes the session and queues its final save, unless that has been done.
-    pub(in crate::players) fn begin_leave(self: &Arc<Self>) {
-        if !self.status.send_if_modified(|status| !mem::replace(&mut status.frozen, true)) {
-            return;
-        }
-        let has_errored = matches!(self.status().load, Load::Failed(_));
-        if has_errored && let Some(_data) = self.data.try_lock() {
-            return self.end(Ok(()));
-        }
-        let state = self.clone();
-        drop(self.queue(Class::Essential, |mut turn| async move {
-            let mut backoff = Backoff::new(turn.client.retry);
-            // Passing failures are retried further down. For any other, the data is still worth
-            // holding on to until the lock is lost or the vault shuts down.
-            let has_lock = || state.hold.lock().is_some();
-            while has_lock() && state.save(&mut turn, Cause::Leave).await.is_err() && has_lock() {
-                let clock = &turn.client.host.clock;
-                clock.sleep_until(clock.after(backoff.next_delay(&turn.client.host.random))).await;
-            }
-            let end = || {
-                drop(turn);
-                state.end(Ok(()));
-            };
-            state.between_transactions(end).await;
-            Ok(())
-        }));
-    }
-
-    pub(super) fn queue<Work>(
-        &self,
-        class: Class,
-        work: impl FnOnce(Turn) -> Work + Send + 'static,
-    ) -> Pending<()>
-    where
-        Work: Future<Output = Result<()>> + Send,
-    {
-        self.roster.client.request([self.address.clone()].into(), class, work)
-    }
-
-    pub(super) fn require_loaded(&self) -> Result<()> {
-        match self.status().load {
-            Load::Done => Ok(()),
-            Load::Running => {
-                Err(self.refusal(ErrorKind::NotLoaded, "the player's data has not loaded"))
-            }
-            Load::Failed(_) => Err(self
-                .refusal(ErrorKind::NotLoaded, "the load failed, and default data is never saved")),
-        }
     }
 
     /// Makes the data durable. With `Cause::Leave` it also unlocks. A lost lock ends the session.

@@ -1,33 +1,25 @@
 //! What a session's handles and its background work share.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
-use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
+use parking_lot::{Mutex, ReentrantMutex};
 use tokio::sync::watch;
 use uuid::Uuid;
 
 use super::WhenLocked;
+use super::data::Data;
 use super::feed::Feeds;
 use super::save::Hold;
 use crate::error::{Error, ErrorKind, Result};
 use crate::players::roster::Roster;
-use crate::players::{EventKind, Player, Receipt};
-use crate::record::{Address, Annotations, GLOBAL_SCOPE, LedgerPosition};
-use crate::store::{Pending, Unsaved};
-use crate::value::tree::Tree;
-
-/// How long the vault's thread blocks for a transaction, and then how long it does other work.
-const TRANSACTION_WAIT: Duration = Duration::from_millis(1);
-/// How long a transaction is waited for by another one, or by shutdown past its deadline.
-const TRANSACTION_GRACE: Duration = Duration::from_millis(250);
-
-thread_local! {
-    static HOLDS_A_SESSION: Cell<bool> = const { Cell::new(false) };
-}
+use crate::players::{EventKind, Player};
+use crate::record::{Address, GLOBAL_SCOPE};
+use crate::store::Pending;
+use crate::store::requests::{Class, Turn};
 
 /// Tells one join from another, within this process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -84,49 +76,6 @@ pub(in crate::players) enum Load {
     Failed(Error),
 }
 
-pub(super) struct Data {
-    pub(super) tree: Tree,
-    /// The ledger's entries that are in `tree`.
-    pub(super) ledger: LedgerPosition,
-    /// Those of them that are not durable yet, oldest first, and how many became so before them.
-    pub(super) unsaved: Vec<Taken>,
-    pub(super) saved_count: usize,
-    /// Whether a migration has yet to be saved.
-    pub(super) is_migrated: bool,
-    /// The stamp of an operator's edit that has yet to be saved, and the jobs of all such edits.
-    pub(super) amended: Option<Box<Annotations>>,
-    pub(super) jobs: Vec<Uuid>,
-    /// Trades that are in `tree` and not durable. No save may take a snapshot while there are any.
-    pub(super) open_trades: usize,
-}
-
-/// An entry of the ledger that a session has dealt with.
-pub(super) struct Taken {
-    pub(super) key: String,
-    /// `None` if a refund has cancelled it, so that no handler ran.
-    pub(super) delivered: Option<Receipt>,
-}
-
-impl Data {
-    pub(super) fn new(tree: Tree, ledger: LedgerPosition) -> Self {
-        Self {
-            tree,
-            ledger,
-            unsaved: Vec::new(),
-            saved_count: 0,
-            is_migrated: false,
-            amended: None,
-            jobs: Vec::new(),
-            open_trades: 0,
-        }
-    }
-
-    pub(super) fn take(&mut self, number: u64, entry: Taken) {
-        self.ledger.insert(number);
-        self.unsaved.push(entry);
-    }
-}
-
 impl SessionState {
     pub(super) fn start(
         roster: &Arc<Roster>,
@@ -137,7 +86,6 @@ impl SessionState {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let (address, bad_name) = match address {
             Ok(address) => (address, None),
-
             Err(error) => (Address::new(&roster.store, GLOBAL_SCOPE, "User_?"), Some(error)),
         };
         let state = Arc::new(Self {
@@ -215,79 +163,25 @@ impl SessionState {
         }
     }
 
-    pub(super) fn lock_data(&self) -> Result<ReentrantMutexGuard<'_, RefCell<Option<Data>>>> {
-        // Two threads that each hold one session and want the other's would wait for ever.
-        let data = if HOLDS_A_SESSION.get() {
-            self.data.try_lock_for(TRANSACTION_GRACE)
-        } else {
-            Some(self.data.lock())
-        };
-        data.ok_or_else(|| {
-            self.refusal(
-                ErrorKind::Busy,
-                "another thread has this session, and one callback cannot wait for another",
-            )
-        })
-    }
-
-    pub(super) fn with_data<R>(&self, use_data: impl FnOnce(&mut Data) -> R) -> Result<R> {
-        let data = self.lock_data()?;
-        let Ok(mut data) = data.try_borrow_mut() else {
-            return Err(self.refusal(
-                ErrorKind::InvalidInput,
-                "a session cannot be used inside its own callback; use the transaction",
-            ));
-        };
-        match &mut *data {
-            Some(data) => {
-                let outer = HOLDS_A_SESSION.replace(true);
-                let used = use_data(data);
-                HOLDS_A_SESSION.set(outer);
-                Ok(used)
-            }
-            None if self.status().frozen => Err(self.closed()),
-            None => Err(self.refusal(ErrorKind::NotLoaded, "the player's data has not loaded yet")),
-        }
-    }
-
-    /// Runs `work` once no transaction is under way. The vault's thread reaches the data through
-    /// this, so that a slow callback cannot hold up the lease or other players.
-    pub(super) async fn between_transactions<R>(&self, work: impl FnOnce() -> R) -> R {
-        loop {
-            if let Some(_data) = self.data.try_lock_for(TRANSACTION_WAIT) {
-                return work();
-            }
-            self.roster.client.executor.sleep_in_real_time(TRANSACTION_WAIT).await;
-        }
-    }
-
-    /// Runs a transaction, unless the session is frozen, and reports what it changed.
-    pub(super) fn change<R, E: From<Error>>(
+    pub(super) fn queue<Work>(
         &self,
-        transaction: impl FnOnce(&mut Data) -> Result<R, E>,
-    ) -> Result<R, E> {
-        self.with_data(|data| {
-            // Under the data's lock, so a change that gets past here is in the final snapshot.
-            if self.status().frozen {
-                return Err(self.closed().into());
-            }
-            let taken = data.unsaved.len();
-            let outcome = transaction(data);
-            self.announce_changes(data, data.unsaved.len() > taken);
-            outcome
-        })?
+        class: Class,
+        work: impl FnOnce(Turn) -> Work + Send + 'static,
+    ) -> Pending<()>
+    where
+        Work: Future<Output = Result<()>> + Send,
+    {
+        self.roster.client.request([self.address.clone()].into(), class, work)
     }
 
-    /// Makes a transaction final. `must_save` is for one that matters even if it changed no path.
-    pub(super) fn announce_changes(&self, data: &mut Data, must_save: bool) {
-        let exact = data.tree.exact_changes();
-        if !exact.is_empty() {
-            self.feeds.tell(&exact);
-        }
-        let changes = data.tree.commit();
-        if changes.len() > 0 || must_save {
-            self.changes.fetch_add(1, Ordering::AcqRel);
-            self.emit(changes.map(EventKind::Changed));
+    pub(super) fn require_loaded(&self) -> Result<()> {
+        match self.status().load {
+            Load::Done => Ok(()),
+            Load::Running => {
+                Err(self.refusal(ErrorKind::NotLoaded, "the player's data has not loaded"))
+            }
+            Load::Failed(_) => Err(self
+                .refusal(ErrorKind::NotLoaded, "the load failed, and default data is never saved")),
         }
     }
 
@@ -313,75 +207,5 @@ impl SessionState {
 
     pub(super) fn note_saved_until(&self, uptime: Duration) {
         self.saved_until.fetch_max(uptime.as_micros() as u64, Ordering::Relaxed);
-    }
-
-    /// Ends the session, unless it has ended. Data that is not saved stays readable.
-    pub(super) fn end(&self, outcome: Result<()>) {
-        self.status.send_modify(|status| status.frozen = true);
-        // Waits for a transaction under way.
-        let data = self.data.lock();
-        if self.status().end.is_some() {
-            return;
-        }
-        let _ = self.with_data(|data| self.feeds.keep_last(data));
-        let unsaved = outcome.as_ref().err().and_then(|error| self.unsaved(error));
-        if let (None, Ok(mut data)) = (&unsaved, data.try_borrow_mut()) {
-            *data = None;
-        }
-        self.announce_end(outcome, unsaved);
-    }
-
-    /// Only the first call counts.
-    fn announce_end(&self, outcome: Result<()>, unsaved: Option<Unsaved>) {
-        *self.hold.lock() = None;
-        self.roster.remove(self);
-        self.status.send_modify(|status| {
-            status.end.get_or_insert_with(|| {
-                let (error, unsaved) = (outcome.clone().err(), unsaved.map(Box::new));
-                self.emit([EventKind::Ended { error, unsaved }]);
-                outcome
-            });
-        });
-    }
-
-    fn unsaved(&self, error: &Error) -> Option<Unsaved> {
-        // One side of a trade must not be imported without the others.
-        let describe = |data: &mut Data| {
-            (data.open_trades == 0).then(|| Unsaved {
-                schema: self.roster.schema(),
-                store: self.roster.store.clone(),
-                key: self.player.key(),
-                value: data.tree.document(),
-                base_version: self.saved_version.load(Ordering::Acquire),
-                delivered: data.unsaved.iter().map(|entry| entry.key.clone()).collect(),
-                error: error.clone(),
-            })
-        };
-        self.has_unsaved_changes().then(|| self.with_data(describe).ok()?).flatten()
-    }
-
-    /// Ends the session once the vault has stopped, and returns what it could not save: the data,
-    /// or an error if a callback still has it.
-    pub(in crate::players) fn cut_off(&self) -> Option<Result<Unsaved>> {
-        let Some(_data) = self.data.try_lock_for(TRANSACTION_GRACE) else {
-            let message = "the shutdown deadline came while a callback still had the data";
-            let stuck = self.refusal(ErrorKind::Closed, message);
-            self.announce_end(Err(stuck.clone()), None);
-            return Some(Err(stuck));
-        };
-        let cause = self
-            .status()
-            .save_error
-            .as_ref()
-            .map(|error| format!(" ({error})"))
-            .unwrap_or_default();
-
-        self.end(Err(self.refusal(
-            ErrorKind::Closed,
-            &format!("the shutdown deadline came before the final save{cause}"),
-        )));
-        let error = self.status().end.clone()?.err()?;
-        let withheld = || error.clone().about("a trade was not saved");
-        self.has_unsaved_changes().then(|| self.unsaved(&error).ok_or_else(withheld))
     }
 }

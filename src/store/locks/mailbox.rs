@@ -9,7 +9,6 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-
 use tokio::sync::oneshot;
 use uuid::Uuid;
 

@@ -68,7 +68,7 @@ impl Store {
         options: LockOptions,
     ) -> Pending<(SessionLock, Option<T>)> {
         let stamp = self.stamp(Cause::Write);
-        self.on_key_as(Operation::Lock, key, move |mut turn, address| async move {
+        self.counted_on_key(Operation::Lock, key, move |mut turn, address| async move {
             let Acquired { lock, since, accepted, .. } =
                 acquire(&mut turn, &address, options, decode, std::future::pending()).await?;
             let (client, refreshed) = (turn.client.clone(), watch::Sender::new(Some(since)));
@@ -213,29 +213,34 @@ impl SessionLock {
     {
         let held = self.held.clone();
         let keys = [held.address.clone()].into();
-        self.held.client.request_for_caller(operation, keys, Class::Normal, |turn| async move {
-            let Held { client, address, stamp, lock, expiry, refreshed } = &*held;
-            let since = client.host.clock.uptime();
-            let extended =
-                |expiry| Lock { deadline: Some(client.backend.now() + expiry), ..lock.clone() };
-            let then = expiry
-                .map_or(LockChange::Keep, |expiry| LockChange::Set(Box::new(extended(expiry))));
-            let access = Access::Holder { id: lock.id, then };
-            let done = work(
-                turn,
-                Target {
-                    address: address.clone(),
-                    access,
-                    stamp: stamp.clone(),
-                    fetch: Fetch::WithValue,
-                },
-            )
-            .await?;
-            refreshed.send_if_modified(|last| {
-                last.as_mut().map(|last| *last = since.max(*last)).is_some()
-            });
-            Ok(done)
-        })
+        self.held.client.counted_request_for_caller(
+            operation,
+            keys,
+            Class::Normal,
+            |turn| async move {
+                let Held { client, address, stamp, lock, expiry, refreshed } = &*held;
+                let since = client.host.clock.uptime();
+                let extended =
+                    |expiry| Lock { deadline: Some(client.backend.now() + expiry), ..lock.clone() };
+                let then = expiry
+                    .map_or(LockChange::Keep, |expiry| LockChange::Set(Box::new(extended(expiry))));
+                let access = Access::Holder { id: lock.id, then };
+                let done = work(
+                    turn,
+                    Target {
+                        address: address.clone(),
+                        access,
+                        stamp: stamp.clone(),
+                        fetch: Fetch::WithValue,
+                    },
+                )
+                .await?;
+                refreshed.send_if_modified(|last| {
+                    last.as_mut().map(|last| *last = since.max(*last)).is_some()
+                });
+                Ok(done)
+            },
+        )
     }
 
     /// Queues `work` with an access that unlocks.

@@ -88,10 +88,15 @@ impl Entries {
         paging: Paging,
         present: impl Fn(&Address) -> Result<T> + Send + 'static,
     ) -> Pending<Page<T>> {
-        self.client().request_as(Operation::List, Keys::new(), Class::Normal, |turn| async move {
-            let Page { items, next } = walk::page(&turn, &prefix, span, &paging).await?;
-            Ok(Page { items: items.iter().map(present).collect::<Result<_>>()?, next })
-        })
+        self.client().counted_request(
+            Operation::List,
+            Keys::new(),
+            Class::Normal,
+            |turn| async move {
+                let Page { items, next } = walk::page(&turn, &prefix, span, &paging).await?;
+                Ok(Page { items: items.iter().map(present).collect::<Result<_>>()?, next })
+            },
+        )
     }
 
     pub(super) fn list_keys(&self, prefix: &str, paging: Paging) -> Pending<Page<String>> {

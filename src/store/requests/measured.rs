@@ -68,18 +68,18 @@ impl Client {
     }
 
     /// As [`request`](Self::request), and counted.
-    pub(crate) fn request_as<T: Send + 'static, Work: Future<Output = Result<T>> + Send>(
+    pub(crate) fn counted_request<T: Send + 'static, Work: Future<Output = Result<T>> + Send>(
         self: &Arc<Self>,
         operation: Operation,
         keys: Keys,
         class: Class,
         work: impl FnOnce(Turn) -> Work + Send + 'static,
     ) -> Pending<T> {
-        self.request_for_caller(operation, keys, class, |turn| work(turn).err_into())
+        self.counted_request_for_caller(operation, keys, class, |turn| work(turn).err_into())
     }
 
     /// The same for work that can also end with an error of the caller's.
-    pub(crate) fn request_for_caller<T, E, Work>(
+    pub(crate) fn counted_request_for_caller<T, E, Work>(
         self: &Arc<Self>,
         operation: Operation,
         keys: Keys,

@@ -5,11 +5,13 @@ mod callbacks;
 mod commit_ids;
 mod dispatcher;
 mod executor;
+mod lists;
 mod measured;
 mod pending;
 mod queues;
 mod rate_limit;
 mod retry;
+mod rider;
 mod storage;
 mod turn;
 mod walk;
@@ -24,9 +26,10 @@ pub(crate) use queues::{Keys, Queues};
 pub(crate) use rate_limit::RateLimit;
 pub(crate) use retry::Backoff;
 pub use retry::Retry;
+pub(super) use rider::{Rider, Update};
 pub(crate) use storage::{Class, Conflicts, FailureListener, Storage};
 pub(crate) use turn::{Ticket, Turn};
-pub(crate) use walk::Walk;
+pub(crate) use walk::{EntryScan, Walk};
 
 use std::sync::Arc;
 

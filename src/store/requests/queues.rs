@@ -9,10 +9,9 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 use tokio::sync::oneshot;
 
-use super::Class;
+use super::{Class, Rider, Update};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::Address;
-use crate::store::updates::{Rider, Update};
 
 /// Queued requests in the whole vault.
 const TOTAL_LIMIT: usize = 1 << 20;

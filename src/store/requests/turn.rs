@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use tokio::sync::oneshot;
 
-use super::{Class, Client, Keys, Storage};
+use super::{Class, Client, Keys, Rider, Storage, Update};
 use crate::backend::Version;
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::Address;
-use crate::store::updates::{Rider, Update};
 
 /// A place in line.
 pub(crate) struct Ticket {
@@ -32,6 +31,11 @@ struct Place {
 impl Ticket {
     pub(crate) fn take(client: &Arc<Client>, keys: Keys, class: Class) -> Result<Self> {
         Self::join(client, keys, class, None)
+    }
+
+    /// For an ordinary request on one key.
+    pub(crate) fn for_key(client: &Arc<Client>, key: &Address) -> Result<Self> {
+        Self::take(client, [key.clone()].into(), Class::Normal)
     }
 
     pub(in crate::store) fn take_as_rider(

@@ -1,11 +1,13 @@
-//! Goes through a span of plain entries a step at a time, and lets other requests run between steps.
+//! Goes through plain entries a step at a time, and lets other requests run between steps.
 
 use tokio::task::yield_now;
 
 use super::Storage;
-use crate::backend::{STEP, Span, Step};
+use crate::backend::{PlainEntry, STEP, Scan, Span, Step};
 use crate::error::Result;
-use crate::record::Address;
+use crate::record::{Address, Reserved};
+
+const SCAN_PAGE: usize = 1024;
 
 /// What is left of the span.
 pub(crate) struct Walk(Option<Span>);
@@ -27,5 +29,32 @@ impl Walk {
             yield_now().await;
         }
         Ok(Some(found))
+    }
+}
+
+/// All the entries of a reserved store, with their values.
+pub(crate) struct EntryScan {
+    scan: Scan,
+    page: std::vec::IntoIter<(Address, PlainEntry)>,
+}
+
+impl EntryScan {
+    pub(crate) fn of(store: Reserved) -> Self {
+        Self { scan: Scan::of(store, SCAN_PAGE), page: Vec::new().into_iter() }
+    }
+
+    pub(crate) async fn next(
+        &mut self,
+        storage: &Storage,
+    ) -> Result<Option<(Address, PlainEntry)>> {
+        if self.page.len() == 0 {
+            yield_now().await;
+            self.page =
+                storage.query(|backend| backend.scan_entries(&self.scan)).await?.into_iter();
+        }
+        Ok(self
+            .page
+            .next()
+            .inspect(|(address, _)| self.scan.after = Some(address.as_str().to_owned())))
     }
 }

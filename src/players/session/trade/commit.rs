@@ -9,8 +9,9 @@ use std::sync::atomic::Ordering;
 
 use uuid::Uuid;
 
+use super::super::data::Data;
 use super::super::save::Snapshot;
-use super::super::state::{Data, SessionState};
+use super::super::state::SessionState;
 use crate::backend::{Applied, Content, Fetch, Write};
 use crate::error::{Error, ErrorKind, Result};
 use crate::players::receipts::{Appends, Parcel, alert};
@@ -64,11 +65,12 @@ pub(in super::super) fn begin(
         Side { session: session.clone(), snapshot, gifts }
     };
     let sides: Vec<_> = held.into_iter().map(side).collect();
-    let durable = client.request_as(Operation::Trade, keys, Class::Essential, |turn| async move {
-        let outcome = settle(turn, sides, claimed).await;
-        then(outcome.clone());
-        outcome
-    });
+    let durable =
+        client.counted_request(Operation::Trade, keys, Class::Essential, |turn| async move {
+            let outcome = settle(turn, sides, claimed).await;
+            then(outcome.clone());
+            outcome
+        });
     (id, durable)
 }
 

@@ -11,7 +11,8 @@ use uuid::Uuid;
 
 use self::commit::MAX_OPEN_TRADES;
 use super::Session;
-use super::state::{Data, SessionState};
+use super::data::Data;
+use super::state::SessionState;
 use crate::error::{Error, ErrorKind, Result};
 use crate::players::transaction::Outbox;
 use crate::players::{Players, Transaction};
@@ -143,19 +144,8 @@ impl Session {
                 state.change(|data| {
                     state.check_can_trade(data.open_trades)?;
                     let mut gifts = Vec::new();
-                    let outbox = Some(Outbox {
-                        sender: &state,
-                        open_trades: data.open_trades,
-                        gifts: &mut gifts,
-                    });
-                    let body = |tx: &mut Transaction<'_>| body(tx, &mut entry);
-                    let output = Transaction::run(
-                        &mut data.tree,
-                        &state.address,
-                        outbox,
-                        "the callback",
-                        body,
-                    )?;
+                    let output =
+                        state.run_transaction(data, &mut gifts, |tx| body(tx, &mut entry))?;
                     // A `Pending` cannot be awaited on the vault's thread.
                     drop(begin(vec![(&state, data, gifts)], Some((claim, entry)), |outcome| {
                         drop(tell.send(outcome))

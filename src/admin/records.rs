@@ -1,9 +1,7 @@
-//! Names records, and goes through them.
+//! Chooses the records of a job, and goes through them.
 
 use std::sync::Arc;
 use std::{fmt, iter};
-
-use serde::Serialize;
 
 use crate::backend::{Fetch, RecordState, Scan, Version};
 use crate::error::{Error, Result};
@@ -15,40 +13,12 @@ use crate::store::{Pending, Store, Vault};
 
 const PAGE: usize = 1024;
 
-/// A record's full name.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[non_exhaustive]
-pub struct KeyName {
-    /// Its store.
-    pub store: String,
-    /// Its scope.
-    pub scope: String,
-    /// Its key.
-    pub key: String,
-}
-
 /// The records that a job works on. Its changes carry the [note](Store::as_admin) of the store's handle.
 #[derive(Clone)]
 pub struct Records {
     client: Arc<Client>,
     pub(super) selection: Selection,
     note: Option<AdminNote>,
-}
-
-impl KeyName {
-    pub(super) fn of(address: &Address) -> Self {
-        Self {
-            store: address.store().into(),
-            scope: address.scope().into(),
-            key: address.key().into(),
-        }
-    }
-}
-
-impl fmt::Display for KeyName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Address::new(&self.store, &self.scope, &self.key).fmt(f)
-    }
 }
 
 impl Records {
