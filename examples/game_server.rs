@@ -2,14 +2,13 @@
 //!
 //! `cargo run --release --example game_server -- [--vault saves] [--players 100] [--seconds 5] [--acks]`
 
-use std::error::Error;
 use std::fs::File;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use clap::Parser;
 use playervault::{
-    ErrorKind, EventKind, Field, Location, Players, Receipt, Session, Transaction, Vault,
+    Error, ErrorKind, EventKind, Field, Location, Players, Receipt, Session, Transaction, Vault,
 };
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -51,7 +50,7 @@ struct Options {
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
-fn main() -> Result<(), Box<dyn Error>> {
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     let options = Options::parse();
     let location = Location::from(&options.vault);
     let vault = Vault::open(&location)?;
@@ -93,8 +92,10 @@ fn main() -> Result<(), Box<dyn Error>> {
                 }
                 _ => bot.update(COINS, |coins| coins + 1).map(drop),
             };
-            // `Closed` means that another server has just asked for this player.
-            if let Some(error) = played.err().filter(|error| error.kind() != ErrorKind::Closed) {
+            // A bot may be too poor, or another server may have just asked for it.
+            if let Err(error) = played
+                && !matches!(error.kind(), ErrorKind::Rejected | ErrorKind::Closed)
+            {
                 eprintln!("{error}");
             }
         }
@@ -134,7 +135,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let tool = format!("cargo run --release -- --vault {location:?}");
         println!("  {tool} history {STORE} User_1");
         println!("  {tool} diff {STORE} User_1 1");
-        println!("  {tool} restore {STORE} User_1 --version 1");
+        println!("  {tool} restore {STORE} User_1 --version 1 --with-partners");
     }
     Ok(())
 }
@@ -149,23 +150,26 @@ fn grant_coins(tx: &mut Transaction<'_>, receipt: &Receipt) -> playervault::Resu
     tx.push(PURCHASES, receipt.id.clone())
 }
 
+fn pay(tx: &mut Transaction<'_>, price: u64) -> playervault::Result<()> {
+    let left = tx.get(COINS)?.unwrap_or(0).checked_sub(price);
+    tx.set(COINS, left.ok_or_else(|| Error::rejected("too poor"))?)
+}
+
 /// No save can see the coins gone but the sword missing.
 fn buy_sword(bot: &Session) -> playervault::Result<()> {
     bot.transact(|tx| {
-        let Some(left) = tx.get(COINS)?.unwrap_or(0).checked_sub(50) else { return Ok(()) };
-        tx.set(COINS, left)?;
+        pay(tx, 50)?;
         tx.push(ITEMS, Item { id: Uuid::new_v4().to_string(), kind: "sword".into() })
     })
 }
 
-/// No crash can leave the item with both, or with neither.
+/// No crash can leave the item with both, or with neither. A refusal changes neither side.
 fn sell_item(players: &Players, seller: &Session, buyer: &Session) -> playervault::Result<()> {
     let trade = players.trade([seller, buyer], |[seller, buyer]| {
-        let (item, left) = (seller.get("items/0")?, buyer.get(COINS)?.unwrap_or(0).checked_sub(20));
-        let Some((item, left)) = item.zip(left) else { return Ok(()) };
+        let item = seller.get("items/0")?.ok_or_else(|| Error::rejected("nothing to sell"))?;
         seller.remove("items/0")?;
         seller.update(COINS, |coins| coins + 20)?;
-        buyer.set(COINS, left)?;
+        pay(buyer, 20)?;
         buyer.push(ITEMS, item)
     });
     trade.map(drop)

@@ -39,7 +39,7 @@ pub enum EventKind {
     Saved(u64),
     /// An attempt to save failed. Saving goes on, and a later `Saved` says that it works again.
     SaveFailed(Error),
-    /// A purchase, a gift or a refund has been applied, and that is durable.
+    /// A purchase, a gift or a refund has been applied, and that is durable. Its [`kind`](Receipt::kind) says which.
     Delivered(Box<Receipt>),
     /// Such an entry's handler failed or is missing. It stays pending.
     DeliveryFailed(Box<Receipt>, Error),

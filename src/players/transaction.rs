@@ -108,6 +108,8 @@ impl<'a> Transaction<'a> {
     ///
     /// Only what differs is saved, but this decodes and encodes the whole record: on large ones,
     /// use paths for frequent changes.
+    ///
+    /// What `change` returns is only passed on. An `Err` takes nothing back unless the transaction returns it.
     pub fn edit<T: Serialize + DeserializeOwned, R>(
         &mut self,
         change: impl FnOnce(&mut T) -> R,

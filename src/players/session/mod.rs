@@ -155,7 +155,8 @@ impl Session {
         self.transact(|tx| tx.remove(path))
     }
 
-    /// As [`Transaction::edit`].
+    /// As [`Transaction::edit`]. The changes stay even if `change` returns an `Err`: to refuse, use
+    /// `transact(|tx| tx.edit(change)?)`.
     pub fn edit<T: Serialize + DeserializeOwned, R>(
         &self,
         change: impl FnOnce(&mut T) -> R,

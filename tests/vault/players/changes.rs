@@ -99,3 +99,18 @@ fn no_save_sees_half_a_transaction() {
     }
     assert_eq!(server.saved_coins(), Some(100));
 }
+
+#[apply(on_every_backend)]
+fn an_edit_is_taken_back_only_if_a_transaction_returns_its_error() {
+    let server = Server::start();
+    let ada = server.join(ADA);
+    let earn_and_refuse = |save: &mut Save| {
+        save.coins += 5;
+        Err::<(), _>(Error::rejected("no deal"))
+    };
+    let refused = ada.transact(|tx| tx.edit(earn_and_refuse)?);
+    assert_error(refused.unwrap_err(), ErrorKind::Rejected, "no deal");
+    assert_eq!(coins(&ada), 0);
+    assert!(matches!(ada.edit(earn_and_refuse), Ok(Err(_))));
+    assert_eq!(coins(&ada), 5);
+}
