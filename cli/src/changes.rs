@@ -2,25 +2,27 @@
 
 use std::fmt;
 
-use playervault::{Change, Document, Patch, Path};
+use playervault::{At, Change, Document, Patch, Path, Result, Store};
 use serde::Serialize;
 
 /// A side that lacks the path is left out, since `null` is a value.
 #[derive(Serialize)]
 pub struct Changed {
-    path: String,
+    pub path: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    old: Option<Document>,
+    pub old: Option<Document>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    new: Option<Document>,
+    pub new: Option<Document>,
 }
 
-pub fn between(old: Option<Document>, new: Option<Document>) -> Vec<Changed> {
-    of(match (old, new) {
+/// Either version may be a removal.
+pub fn between(store: &Store, key: &str, old: At, new: At) -> Result<Vec<Changed>> {
+    let value = |at| store.read(key, at).wait().map(|record| record.map(|record| record.value));
+    Ok(of(match (value(old)?, value(new)?) {
         (Some(old), Some(new)) => old.diff(&new),
         (None, None) => Patch::default(),
         (old, new) => vec![Change { path: Path::root(), old, new }].into(),
-    })
+    }))
 }
 
 pub fn of(patch: Patch) -> Vec<Changed> {
@@ -34,16 +36,17 @@ pub fn of(patch: Patch) -> Vec<Changed> {
 pub fn glimpse(changes: &[Changed]) -> impl Iterator<Item = String> {
     const LINES: usize = 20;
     const WIDTH: usize = 160;
-    let lines = changes.iter().take(LINES).map(|change| {
-        let line = change.to_string();
-        match line.char_indices().nth(WIDTH) {
-            Some((end, _)) => format!("{}…", &line[..end]),
-            None => line,
-        }
-    });
+    let lines = changes.iter().take(LINES).map(|change| cut_short(change.to_string(), WIDTH));
     lines.chain(
         (changes.len() > LINES).then(|| format!("and {} more changes", changes.len() - LINES)),
     )
+}
+
+pub fn cut_short(text: String, most_characters: usize) -> String {
+    match text.char_indices().nth(most_characters) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text,
+    }
 }
 
 impl fmt::Display for Changed {

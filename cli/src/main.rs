@@ -13,7 +13,9 @@ mod log;
 mod output;
 mod own_store;
 mod passwords;
+mod restoring;
 mod rewinding;
+mod rows;
 mod server;
 mod time;
 

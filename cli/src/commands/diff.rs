@@ -1,7 +1,7 @@
 use std::str::FromStr;
 
 use anyhow::Result;
-use playervault::{At, Document};
+use playervault::At;
 
 use crate::args::KeyArgs;
 use crate::changes;
@@ -39,16 +39,15 @@ impl Diff {
     pub fn run(self, context: &mut Context) -> Result<()> {
         let Self { target, from, to } = self;
         let store = target.store.existing(context)?;
-        let read = |side| -> Result<Option<Document>> {
+        let version = |side| -> Result<At> {
             let at = match side {
                 Some(Side::Version(number)) => At::Version(number),
                 Some(Side::Time(moment)) => At::Time(moment.echoed()),
                 None => At::Latest,
             };
-            let record = store.read(&target.key, At::Version(target.version(&store, at)?));
-            Ok(record.wait()?.map(|record| record.value))
+            target.version(&store, at).map(At::Version)
         };
-        let changes = changes::between(read(Some(from))?, read(to)?);
+        let changes = changes::between(&store, &target.key, version(Some(from))?, version(to)?)?;
         let out = &mut context.out;
         if changes.is_empty() && out.format == Format::Text {
             note("No differences.");

@@ -3,12 +3,12 @@ use std::num::NonZeroUsize;
 use anyhow::Result;
 use indicatif::HumanBytes;
 use playervault::admin::pages;
-use playervault::{KeyInfo, Order, Paging, VersionQuery};
-use serde::Serialize;
+use playervault::{Order, Paging, VersionQuery};
 
 use super::PAGE_SIZE;
 use crate::args::KeyArgs;
 use crate::context::Context;
+use crate::rows::VersionRow;
 use crate::output::Row;
 
 #[derive(clap::Args)]
@@ -33,41 +33,14 @@ impl History {
             store.list_versions(&target.key, VersionQuery::new(Order::NewestFirst), paging)
         });
         context.out.list(versions.take(left.div_ceil(size)).map(|page| {
-            let rows: Vec<_> = page?.iter().take(left).map(Listed::from).collect();
+            let rows: Vec<_> = page?.iter().take(left).map(VersionRow::from).collect();
             left -= rows.len();
             Ok(rows)
         }))
     }
 }
 
-#[derive(Serialize)]
-struct Listed {
-    version: u64,
-    time: String,
-    causes: Vec<String>,
-    deleted: bool,
-    size: u64,
-    pinned: bool,
-    actor: Option<String>,
-    reason: Option<String>,
-}
-
-impl From<&KeyInfo> for Listed {
-    fn from(info: &KeyInfo) -> Self {
-        Self {
-            version: info.version(),
-            time: info.updated().to_string(),
-            causes: info.causes().iter().map(|cause| cause.to_string()).collect(),
-            deleted: info.is_deleted(),
-            size: info.size(),
-            pinned: info.is_pinned(),
-            actor: info.admin().map(|note| note.actor.clone()),
-            reason: info.admin().and_then(|note| note.reason.clone()),
-        }
-    }
-}
-
-impl Row for Listed {
+impl Row for VersionRow {
     const HEADER: &[&str] = &["VERSION", "TIME", "CAUSES", "SIZE", "PINNED", "ACTOR", "REASON"];
 
     fn cells(&self) -> Vec<String> {

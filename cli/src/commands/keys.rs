@@ -1,11 +1,11 @@
 use anyhow::Result;
 use playervault::admin::pages;
-use playervault::{KeyQuery, ListedKey, Paging};
-use serde::Serialize;
+use playervault::{KeyQuery, Paging};
 
 use super::PAGE_SIZE;
 use crate::args::StoreArgs;
 use crate::context::Context;
+use crate::rows::KeyRow;
 use crate::output::Format;
 
 #[derive(clap::Args)]
@@ -20,15 +20,6 @@ pub struct Keys {
     deleted: bool,
 }
 
-#[derive(Serialize)]
-struct Listed {
-    key: String,
-    version: u64,
-    time: String,
-    deleted: bool,
-    size: u64,
-}
-
 impl Keys {
     pub fn run(self, context: &mut Context) -> Result<()> {
         let store = self.store.existing(context)?;
@@ -37,17 +28,11 @@ impl Keys {
         let out = &mut context.out;
         for page in pages(Paging::first(PAGE_SIZE), |paging| store.list_keys(query.clone(), paging))
         {
-            for ListedKey { key, info, .. } in page? {
+            for row in page?.into_iter().map(KeyRow::from) {
                 match out.format {
-                    Format::Text if info.is_deleted() => out.line(&format!("{key}  (deleted)")),
-                    Format::Text => out.line(&key),
-                    Format::Json => out.json(&Listed {
-                        key,
-                        version: info.version(),
-                        time: info.updated().to_string(),
-                        deleted: info.is_deleted(),
-                        size: info.size(),
-                    }),
+                    Format::Text if row.deleted => out.line(&format!("{}  (deleted)", row.key)),
+                    Format::Text => out.line(&row.key),
+                    Format::Json => out.json(&row),
                 }?;
             }
         }

@@ -1,7 +1,6 @@
 use anyhow::Result;
 use playervault::admin::pages;
-use playervault::{Document, Paging, Player, Purchase, Receipt, ReceiptKind, Time};
-use serde::Serialize;
+use playervault::{Paging, Player, Time};
 
 use super::PAGE_SIZE;
 use crate::NotFound;
@@ -9,6 +8,7 @@ use crate::args::user_id;
 use crate::context::Context;
 use crate::output::Row;
 use crate::passwords::store_name;
+use crate::rows::ReceiptRow;
 use crate::time::Moment;
 
 #[derive(clap::Args)]
@@ -27,30 +27,13 @@ pub struct Receipts {
     id: Option<String>,
 }
 
-#[derive(Serialize)]
-struct Listed {
-    id: String,
-    kind: &'static str,
-    key: String,
-    product: String,
-    quantity: u32,
-    time: String,
-    delivered: bool,
-    refunded: bool,
-    withheld: bool,
-    source: Option<String>,
-    payload: Option<Document>,
-    actor: Option<String>,
-    reason: Option<String>,
-}
-
 impl Receipts {
     pub fn run(self, context: &mut Context) -> Result<()> {
         let players = context.players(&self.store)?;
         if let Some(id) = self.id {
             let missing = || NotFound(format!("store {:?} has no receipt {id:?}", self.store));
             let found = players.purchase(&id).wait()?.ok_or_else(missing)?;
-            return context.out.list([Ok(vec![Listed::from(found)])].into_iter());
+            return context.out.list([Ok(vec![ReceiptRow::from(found)])].into_iter());
         }
         let since = self.since.map_or(Time::from_unix_micros(0), |moment| moment.echoed());
         let listed = pages(Paging::first(PAGE_SIZE), |paging| match &self.user {
@@ -61,54 +44,18 @@ impl Receipts {
             Ok(page?
                 .into_iter()
                 .filter(|found| found.recorded >= since)
-                .map(Listed::from)
+                .map(ReceiptRow::from)
                 .collect())
         }))
     }
 }
 
-pub fn kind_name(kind: ReceiptKind) -> &'static str {
-    match kind {
-        ReceiptKind::Gift => "gift",
-        ReceiptKind::Refund => "refund",
-        _ => "purchase",
-    }
-}
-
-impl From<Purchase> for Listed {
-    fn from(Purchase { receipt, recorded, granted, refunded, withheld, .. }: Purchase) -> Self {
-        let Receipt { id, kind, player, product, quantity, source, payload, admin, .. } = receipt;
-        let (actor, reason) = admin.map(|note| (note.actor, note.reason)).unzip();
-        Self {
-            id,
-            kind: kind_name(kind),
-            key: player.key(),
-            product,
-            quantity,
-            time: recorded.to_string(),
-            delivered: granted && !withheld,
-            withheld,
-            refunded: refunded && kind != ReceiptKind::Refund,
-            source,
-            payload,
-            actor,
-            reason: reason.flatten(),
-        }
-    }
-}
-
-impl Row for Listed {
+impl Row for ReceiptRow {
     const HEADER: &[&str] =
         &["TIME", "KIND", "ID", "KEY", "PRODUCT", "QUANTITY", "STATE", "SOURCE", "ACTOR", "REASON"];
 
     fn cells(&self) -> Vec<String> {
-        let state = match (self.refunded, self.delivered) {
-            (true, _) => "refunded",
-            _ if self.withheld => "withheld",
-            (false, true) => "delivered",
-            (false, false) => "pending",
-        };
-        let quantity = self.quantity.to_string();
+        let (quantity, state) = (self.quantity.to_string(), self.state());
         let always = [&self.time, self.kind, &self.id, &self.key, &self.product, &quantity, state];
         let optional = [&self.source, &self.actor, &self.reason]
             .map(|text| text.as_deref().unwrap_or_default());

@@ -1,14 +1,15 @@
 use anyhow::Result;
-use playervault::admin::{Partners, PathRestore, Rewind, later_deliveries};
-use playervault::{At, Receipt, Store};
+use playervault::admin::{PathRestore, Rewind};
+use playervault::{Receipt, Store};
 use serde::Serialize;
 
-use super::receipts::kind_name;
 use crate::args::{KeyArgs, When, WriteArgs};
 use crate::changes::{self, Changed};
 use crate::context::Context;
 use crate::escape::shell_word;
-use crate::output::{count, note};
+use crate::output::{count, note, progress};
+use crate::restoring::{Choices, Extent, Preview, Restoration};
+use crate::rows::kind_name;
 use crate::rewinding::{self, RewindArgs, Summary};
 
 #[derive(clap::Args)]
@@ -34,15 +35,13 @@ pub struct Restore {
 }
 
 #[derive(Serialize)]
-struct Preview<'a> {
+struct DryRun<'a> {
     version: u64,
-    changes: Vec<Changed>,
+    changes: &'a [Changed],
     /// The ids of what was delivered after that version.
     deliveries: Vec<&'a str>,
     #[serde(flatten)]
     effects: Option<Summary<'a>>,
-    #[serde(skip)]
-    notes: Vec<String>,
 }
 
 impl Restore {
@@ -50,53 +49,32 @@ impl Restore {
         let store = self.write.signed(&self.target.store.existing(context)?)?;
         let at = self.when.echoed();
         let earlier = self.target.version(&store, at)?;
-        let later = later_deliveries(&store, &self.target.key, At::Version(earlier))?;
-        let deliveries = later.iter().map(|receipt| receipt.id.as_str()).collect();
-        let preview = Preview {
-            version: earlier,
-            changes: Vec::new(),
-            deliveries,
-            effects: None,
-            notes: Vec::new(),
-        };
-        match self.path.as_deref().filter(|path| !matches!(*path, "" | "/")) {
-            Some(path) => self.restore_part(context, &store, path, preview, &later),
-            None => self.restore_whole(context, &store, at, preview, &later),
+        let Self { path, redeliver, alone, rewind, .. } = &self;
+        let choices = Choices { path: path.as_deref(), redeliver, alone: *alone, rewind };
+        let restoration = Restoration::new(&store, &self.target.key, at, earlier, choices)?;
+        let bar = progress("Reading", None);
+        let preview = restoration.preview(|| bar.inc(1))?;
+        drop(bar);
+
+        let notes = self.notes(&restoration.extent, &preview);
+        if self.rewind.dry_run {
+            return self.report(context, earlier, &preview, notes);
+        }
+        changes::glimpse(&preview.changes).chain(notes).for_each(note);
+        let has_partners = preview.effects.is_some_and(|effects| !effects.partners.is_empty());
+        if self.rewind.with_partners && has_partners {
+            self.write.confirm()?;
+        }
+        match &restoration.extent {
+            Extent::Whole(rewind) => self.restore_whole(context, rewind, earlier),
+            Extent::Part(path, restore) => {
+                self.restore_part(context, &store, path, restore, earlier)
+            }
         }
     }
 
-    fn restore_whole(
-        &self,
-        context: &mut Context,
-        store: &Store,
-        at: At,
-        preview: Preview<'_>,
-        later: &[Receipt],
-    ) -> Result<()> {
-        let (key, earlier) = (&self.target.key, preview.version);
-        let rewind = self.rewind.configure(Rewind::restore(store, key, at)?);
-        let rewind = if self.alone { rewind.partners(Partners::Leave) } else { rewind };
-        let effects = rewinding::preview(&rewind)?;
-        let value = |at| store.read(key, at).wait().map(|record| record.map(|record| record.value));
-        let changes = changes::between(value(At::Latest)?, value(At::Version(earlier))?);
-        let notes = self
-            .rewind
-            .side_effects(&effects)
-            .into_iter()
-            .chain(listed("Delivered to this key since then:", later));
-        let preview = Preview {
-            changes,
-            effects: Some(self.rewind.summary(&effects)),
-            notes: notes.collect(),
-            ..preview
-        };
-        if self.show(context, &preview)? == Next::Stop {
-            return Ok(());
-        }
-        if self.rewind.with_partners && !effects.partners.is_empty() {
-            self.write.confirm()?;
-        }
-        let done = rewinding::run(&rewind)?;
+    fn restore_whole(&self, context: &mut Context, rewind: &Rewind, earlier: u64) -> Result<()> {
+        let done = rewinding::run(rewind)?;
         if let Some(version) = done.version {
             let partners = if self.alone { 0 } else { done.effects.partners.len() as u64 };
             let with = if partners > 0 {
@@ -121,24 +99,9 @@ impl Restore {
         context: &mut Context,
         store: &Store,
         path: &str,
-        preview: Preview<'_>,
-        later: &[Receipt],
+        restore: &PathRestore,
+        earlier: u64,
     ) -> Result<()> {
-        let earlier = preview.version;
-        let restore = PathRestore::new(store, &self.target.key, At::Version(earlier), path);
-        let restore = self.redeliver.iter().fold(restore, PathRestore::redeliver);
-        let restore = if self.alone { restore.alone() } else { restore };
-        let (chosen, left): (Vec<_>, Vec<_>) =
-            later.iter().cloned().partition(|receipt| self.redeliver.contains(&receipt.id));
-        let notes = listed("Delivered again:", &chosen).chain(listed(
-            "Delivered since then, and not again unless you give --redeliver ID:",
-            &left,
-        ));
-        let preview =
-            Preview { changes: changes::of(restore.preview()?), notes: notes.collect(), ..preview };
-        if self.show(context, &preview)? == Next::Stop {
-            return Ok(());
-        }
         let before = self.target.latest(store)?;
         let version = restore.run()?;
         if version == before {
@@ -146,7 +109,7 @@ impl Restore {
         } else {
             note(format_args!("Restored {path:?} of version {earlier} as version {version}."));
             // Only a whole restore takes a delivery back.
-            let part = if chosen.is_empty() {
+            let part = if self.redeliver.is_empty() {
                 format!(" --path={}", shell_word(path))
             } else {
                 String::new()
@@ -160,24 +123,34 @@ impl Restore {
         context.out.json(&version)
     }
 
-    fn show(&self, context: &mut Context, preview: &Preview<'_>) -> Result<Next> {
-        if !self.rewind.dry_run {
-            changes::glimpse(&preview.changes).for_each(note);
-            preview.notes.iter().for_each(note);
-            return Ok(Next::Write);
+    fn notes(&self, extent: &Extent, preview: &Preview) -> Vec<String> {
+        let Preview { side_effects, later, .. } = preview;
+        if let Extent::Whole(_) = extent {
+            let delivered = listed("Delivered to this key since then:", later);
+            return side_effects.iter().cloned().chain(delivered).collect();
         }
-        note(format_args!("Dry run: this would restore version {}.", preview.version));
-        let lines =
-            preview.changes.iter().map(Changed::to_string).chain(preview.notes.iter().cloned());
-        context.out.report(preview, lines)?;
-        Ok(Next::Stop)
+        let (chosen, left): (Vec<_>, Vec<_>) =
+            later.iter().cloned().partition(|receipt| self.redeliver.contains(&receipt.id));
+        let not_again = "Delivered since then, and not again unless you give --redeliver ID:";
+        listed("Delivered again:", &chosen).chain(listed(not_again, &left)).collect()
     }
-}
 
-#[derive(PartialEq)]
-enum Next {
-    Write,
-    Stop,
+    fn report(
+        &self,
+        context: &mut Context,
+        version: u64,
+        preview: &Preview,
+        notes: Vec<String>,
+    ) -> Result<()> {
+        note(format_args!("Dry run: this would restore version {version}."));
+        let report = DryRun {
+            version,
+            changes: &preview.changes,
+            deliveries: preview.later.iter().map(|receipt| receipt.id.as_str()).collect(),
+            effects: preview.effects.as_ref().map(|effects| self.rewind.summary(effects)),
+        };
+        context.out.report(&report, preview.changes.iter().map(Changed::to_string).chain(notes))
+    }
 }
 
 fn listed<'a>(title: &str, receipts: &'a [Receipt]) -> impl Iterator<Item = String> + use<'a> {

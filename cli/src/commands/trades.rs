@@ -1,36 +1,17 @@
 use anyhow::Result;
 use playervault::admin::pages;
-use playervault::{GLOBAL_SCOPE, KeyInfo, Order, Paging, VersionQuery};
-use serde::Serialize;
+use playervault::{GLOBAL_SCOPE, Order, Paging, VersionQuery};
 
 use super::PAGE_SIZE;
 use crate::args::KeyArgs;
 use crate::context::Context;
+use crate::rows::{Partner, TradeRow};
 use crate::output::Row;
 
 #[derive(clap::Args)]
 pub struct Trades {
     #[command(flatten)]
     target: KeyArgs,
-}
-
-#[derive(Serialize)]
-struct Listed {
-    version: u64,
-    time: String,
-    causes: Vec<String>,
-    /// A transform of several keys and a restore with partners have none.
-    id: Option<String>,
-    /// `None` for one that has been erased.
-    partners: Vec<Option<Partner>>,
-    gifts: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct Partner {
-    store: String,
-    scope: String,
-    key: String,
 }
 
 impl Trades {
@@ -40,33 +21,13 @@ impl Trades {
         let versions = pages(Paging::first(PAGE_SIZE), |paging| {
             store.list_versions(&self.target.key, VersionQuery::new(Order::NewestFirst), paging)
         });
-        let is_traded =
-            |info: &&KeyInfo| info.linked().next().is_some() || !info.gifts().is_empty();
         context.out.list(
-            versions.map(|page| Ok(page?.iter().filter(is_traded).map(Listed::from).collect())),
+            versions.map(|page| Ok(page?.iter().filter_map(TradeRow::of).collect())),
         )
     }
 }
 
-impl From<&KeyInfo> for Listed {
-    fn from(info: &KeyInfo) -> Self {
-        let partner = |(store, scope, key): (&str, &str, &str)| Partner {
-            store: store.into(),
-            scope: scope.into(),
-            key: key.into(),
-        };
-        Self {
-            version: info.version(),
-            time: info.updated().to_string(),
-            causes: info.causes().iter().map(|cause| cause.to_string()).collect(),
-            id: info.trade().map(|id| id.to_string()),
-            partners: info.linked().map(|key| key.map(partner)).collect(),
-            gifts: info.gifts().into(),
-        }
-    }
-}
-
-impl Row for Listed {
+impl Row for TradeRow {
     const HEADER: &[&str] = &["VERSION", "TIME", "CAUSES", "ID", "WITH"];
 
     fn cells(&self) -> Vec<String> {
