@@ -1,0 +1,86 @@
+//! One key as it is now: its lock, its JSON, its purchases, and its removal.
+
+use playervault::{Document, Entry, Error, GLOBAL_SCOPE, Paging, Player, Players, admin};
+use serde_json::json;
+
+use super::call::{Answer, Call, invalid, refused};
+use crate::escape;
+use crate::rows::{ReceiptRow, VersionRow};
+use crate::server::http::Refusal;
+
+const PURCHASES: usize = 100;
+
+pub fn describe(call: &Call) -> Answer {
+    let (store, key) = (call.store()?, call.key()?);
+    let (info, lock) = (store.info(key).wait()?, store.lock_info(key).wait()?);
+    let info = info.ok_or_else(|| Refusal::not_found(format_args!("there is no key {key:?}")))?;
+    Ok(json!({
+        "latest": VersionRow::from(&info),
+        "created": info.created().to_string(),
+        "schema": info.schema(),
+        "metadata": info.metadata().as_ref().map(Document::to_json),
+        "user_ids": Vec::from_iter(info.user_ids().iter().map(|id| id.as_str())),
+        "holder": lock.map(|lock| lock.holder),
+    }))
+}
+
+/// The part at a path, laid out for editing.
+pub fn json(call: &Call) -> Answer {
+    let text = serde_json::to_string_pretty(&part(call)?).map_err(invalid)?;
+    Ok(Vec::from_iter(text.lines().map(escape::line)).join("\n").into())
+}
+
+pub fn part(call: &Call) -> Result<Document, Refusal> {
+    let missing = || Refusal::not_found(format_args!("there is no path {:?}", call.path()));
+    call.record()?.value.get(call.path())?.ok_or_else(missing)
+}
+
+/// Those of the key's user, with all their characters, newest first.
+pub fn purchases(call: &Call) -> Answer {
+    let store = call.store()?;
+    let user = call.key()?.strip_prefix("User_").filter(|_| store.scope() == GLOBAL_SCOPE);
+    let Some(user) = user.and_then(|rest| rest.split('/').next()).filter(|id| !id.is_empty())
+    else {
+        return Ok(json!({"items": [], "next": null}));
+    };
+    let players = Players::builder(&call.app.vault, store.name()).build()?;
+    // The ledger lists oldest first, and one character after another.
+    let pages = admin::pages(Paging::first(1000), |at| players.purchases(Player::from(user), at));
+    let mut all = pages.collect::<Result<Vec<_>, _>>()?.concat();
+    all.sort_by_key(|purchase| purchase.recorded);
+    // It counts from the oldest, so that a new purchase does not shift the pages.
+    all.truncate(call.query.integer("cursor")?.unwrap_or(usize::MAX));
+    let page = all.split_off(all.len().saturating_sub(PURCHASES));
+    let items = page.into_iter().rev().map(|purchase| {
+        let mut receipt = ReceiptRow::from(purchase);
+        let payload = receipt.payload.take().as_ref().map(Document::to_json);
+        let mut row = json!(receipt);
+        (row["payload"], row["state"]) = (payload.into(), receipt.state().into());
+        row
+    });
+    let next = (!all.is_empty()).then(|| all.len().to_string());
+    Ok(json!({"items": Vec::from_iter(items), "next": next}))
+}
+
+/// Only if the key is still at the version that the operator saw.
+pub fn delete(call: &Call) -> Answer {
+    let seen: u64 = call.required("version")?;
+    let remove = move |entry: &mut Entry| {
+        if entry.info().is_none_or(|info| info.version() != seen) {
+            return Err(Error::rejected("the record has changed since you loaded it"));
+        }
+        entry.remove();
+        Ok(())
+    };
+    let done = call.signed_store()?.transform(call.key()?, remove).wait().map_err(refused)?;
+    Ok(json!({"version": done.version}))
+}
+
+/// It makes no version, so the log has who did it and why.
+pub fn unlock(call: &Call) -> Answer {
+    let (store, key, note) = (call.store()?, call.key()?, call.note()?);
+    admin::unlock(&store, key)?;
+    let (store, reason) = (store.name(), note.reason.unwrap_or_default());
+    tracing::info!(store, key, actor = note.actor, reason, "a session was ended");
+    Ok(json!({}))
+}
