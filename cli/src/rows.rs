@@ -165,4 +165,3 @@ impl From<Purchase> for ReceiptRow {
         }
     }
 }
-

@@ -8,8 +8,8 @@ use playervault::{Order, Paging, VersionQuery};
 use super::PAGE_SIZE;
 use crate::args::KeyArgs;
 use crate::context::Context;
-use crate::rows::VersionRow;
 use crate::output::Row;
+use crate::rows::VersionRow;
 
 #[derive(clap::Args)]
 pub struct History {

@@ -5,8 +5,8 @@ use playervault::{KeyQuery, Paging};
 use super::PAGE_SIZE;
 use crate::args::StoreArgs;
 use crate::context::Context;
-use crate::rows::KeyRow;
 use crate::output::Format;
+use crate::rows::KeyRow;
 
 #[derive(clap::Args)]
 pub struct Keys {

@@ -9,8 +9,8 @@ use crate::context::Context;
 use crate::escape::shell_word;
 use crate::output::{count, note, progress};
 use crate::restoring::{Choices, Extent, Preview, Restoration};
-use crate::rows::kind_name;
 use crate::rewinding::{self, RewindArgs, Summary};
+use crate::rows::kind_name;
 
 #[derive(clap::Args)]
 #[command(mut_group("when", |group| group.required(true)))]

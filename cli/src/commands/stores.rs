@@ -1,12 +1,12 @@
 use anyhow::Result;
 use indicatif::HumanBytes;
-use playervault::admin::pages;
 use playervault::Paging;
+use playervault::admin::pages;
 
 use super::PAGE_SIZE;
 use crate::context::Context;
-use crate::rows::StoreRow;
 use crate::output::Row;
+use crate::rows::StoreRow;
 
 pub fn run(context: &mut Context) -> Result<()> {
     let vault = context.vault()?;

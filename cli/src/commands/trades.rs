@@ -5,8 +5,8 @@ use playervault::{GLOBAL_SCOPE, Order, Paging, VersionQuery};
 use super::PAGE_SIZE;
 use crate::args::KeyArgs;
 use crate::context::Context;
-use crate::rows::{Partner, TradeRow};
 use crate::output::Row;
+use crate::rows::{Partner, TradeRow};
 
 #[derive(clap::Args)]
 pub struct Trades {
@@ -21,9 +21,7 @@ impl Trades {
         let versions = pages(Paging::first(PAGE_SIZE), |paging| {
             store.list_versions(&self.target.key, VersionQuery::new(Order::NewestFirst), paging)
         });
-        context.out.list(
-            versions.map(|page| Ok(page?.iter().filter_map(TradeRow::of).collect())),
-        )
+        context.out.list(versions.map(|page| Ok(page?.iter().filter_map(TradeRow::of).collect())))
     }
 }
 

@@ -4,11 +4,13 @@
 //! |---|---|
 //! | `routes.rs` | which route needs what |
 //! | `cloud`, `erasure`, `monitor` | the Open Cloud API; the erasure webhook; metrics and alerts |
+//! | `console` | the pages for support staff, and their routes |
 //! | `access` | who is calling, and whether they may |
 //! | `http` | connections, bodies, query strings and refusals |
 
 mod access;
 mod cloud;
+mod console;
 mod erasure;
 mod http;
 mod monitor;
@@ -27,6 +29,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use self::access::Keyring;
+use self::console::FirstLink;
 use self::erasure::{Erasures, Secret};
 use self::monitor::{Monitor, Notifier};
 use self::settings::HttpLimits;
@@ -38,6 +41,7 @@ struct App {
     keyring: Keyring,
     erasures: Erasures,
     monitor: Monitor,
+    first_link: FirstLink,
 }
 
 /// A server that has its port and sound settings, and no vault yet.
@@ -86,6 +90,7 @@ impl Bound {
                 keyring: Keyring::start(&vault, limits.rate_limit)?,
                 erasures: Erasures::start(&vault, secret)?,
                 monitor: Monitor::start(&vault, thresholds, notifier),
+                first_link: FirstLink::announce(&vault, address).await?,
                 vault,
                 limits,
             });

@@ -11,7 +11,7 @@ use axum::response::Response;
 use axum::routing::{get, post};
 
 use super::http::{Dialect, Refusal};
-use super::{App, access, cloud};
+use super::{App, access, cloud, console};
 
 pub(super) fn all(app: Arc<App>) -> Router {
     let with_a_key = cloud::routes()
@@ -19,6 +19,7 @@ pub(super) fn all(app: Arc<App>) -> Router {
         .route_layer(from_fn_with_state(app.clone(), access::guard));
     Router::new()
         .merge(with_a_key)
+        .merge(console::routes(&app))
         .route("/webhooks/erasure", post(erasure))
         .route("/health", get("ok\n"))
         .method_not_allowed_fallback(async || {

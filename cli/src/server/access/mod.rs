@@ -23,8 +23,8 @@ use crate::api_keys::KeyRole;
 
 /// The holder of a valid key. Routes behind [`guard`] find it in the request's extensions.
 pub struct Caller {
-    name: String,
-    role: KeyRole,
+    pub name: String,
+    pub role: KeyRole,
     allowance: Mutex<Allowance>,
 }
 

@@ -3,6 +3,7 @@
 mod alerts;
 mod exposition;
 mod notifier;
+mod recent;
 mod traffic;
 mod vitals;
 
@@ -15,6 +16,7 @@ use tokio::time::{sleep, timeout};
 
 use self::alerts::{AlertKind, Alerts};
 pub use self::notifier::Notifier;
+use self::recent::Recent;
 use self::traffic::Traffic;
 use self::vitals::Vitals;
 use super::settings::Thresholds;
@@ -28,6 +30,7 @@ const STORES_SHOWN: usize = 100;
 pub struct Monitor {
     pub traffic: Traffic,
     seen: Arc<Mutex<Observation>>,
+    recent: Arc<Mutex<Recent>>,
 }
 
 /// The last that was seen. A scrape gives this, so it works while the vault does not.
@@ -44,17 +47,24 @@ struct Observation {
 
 impl Monitor {
     pub(super) fn start(vault: &Vault, thresholds: Thresholds, notifier: Notifier) -> Self {
-        let seen = Arc::default();
+        let (seen, recent) = (Arc::default(), Arc::default());
         tokio::spawn(keep_measuring(vault.clone(), Arc::clone(&seen)));
         let alerts = Alerts::new(thresholds);
-        tokio::spawn(keep_watching(vault.clone(), Arc::clone(&seen), alerts, notifier));
-        Self { traffic: Traffic::default(), seen }
+        tokio::spawn(keep_watching(
+            vault.clone(),
+            Arc::clone(&seen),
+            Arc::clone(&recent),
+            alerts,
+            notifier,
+        ));
+        Self { traffic: Traffic::default(), seen, recent }
     }
 }
 
 async fn keep_watching(
     vault: Vault,
     seen: Arc<Mutex<Observation>>,
+    recent: Arc<Mutex<Recent>>,
     mut alerts: Alerts,
     notifier: Notifier,
 ) {
@@ -69,6 +79,7 @@ async fn keep_watching(
             seen.trouble = all.map(|mut all| seen.others = all.split_off(1)).err();
             let changes = alerts.look(started.elapsed(), &Vitals::of(&vault.metrics(), &seen));
             seen.firing = alerts.firing();
+            recent.lock().note(&vault.metrics(), &seen, &changes);
             changes
         };
         changes.into_iter().for_each(|change| notifier.tell(change));

@@ -66,7 +66,7 @@ pub fn report_age(server: &Metrics, own: &Metrics) -> Duration {
 }
 
 /// A missing key or a refused transform is an answer. A player on default data is never one.
-fn is_a_failure(operation: Operation, kind: ErrorKind) -> bool {
+pub fn is_a_failure(operation: Operation, kind: ErrorKind) -> bool {
     use ErrorKind::*;
     match operation {
         Operation::Load | Operation::Save => kind != Closed,

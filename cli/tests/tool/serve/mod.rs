@@ -2,6 +2,7 @@
 
 mod access;
 mod bad_clients;
+mod console;
 mod entries;
 mod erasure;
 mod listings;
