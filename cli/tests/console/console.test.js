@@ -38,6 +38,7 @@ test("the first link signs one browser in, and the overview shows the alert", as
   await page.goto(stage.link);
   await page.getByRole("alert").getByText("over_quota").waitFor();
   assert.equal(await page.locator(".chart").count(), 6);
+  await page.locator(".chart", { hasText: "On disk" }).getByText("iB").last().waitFor();
   assert.doesNotMatch(page.url(), /first/);
 
   const second = await stage.newPage();
@@ -114,6 +115,20 @@ test("a key and a store are deleted and undeleted", async () => {
   await press("Undelete");
   await confirm("Undelete store", "Brought back 4 keys.");
   assert.equal(get("User_8"), '{"pets":{"cat":3}}');
+});
+
+test("a version is pinned, and one part of it is restored", async () => {
+  set("User_6", '{"coins":1,"level":1}');
+  set("User_6", '{"coins":2,"level":2}');
+  await page.goto(`${recordUrl("User_6")}&tab=history`);
+  const first = page.getByRole("button", { name: "Version 1 " });
+  await first.click();
+  await press("Pin");
+  await confirm("Pin", "Version 1 is pinned.");
+  await first.getByText("pinned").click();
+  await press("Restore", page.locator(".node", { hasText: "level" }));
+  await confirm("Restore", "Restored version 1 as version 3.");
+  assert.equal(get("User_6"), '{"coins":2,"level":1}');
 });
 
 test("a long array is shown a page at a time", async () => {

@@ -9,6 +9,8 @@ use crate::rows::{ReceiptRow, VersionRow};
 use crate::server::http::Refusal;
 
 const PURCHASES: usize = 100;
+/// A browser's text box slows with each line, so longer JSON gets a line for each item.
+const MOST_LINES: usize = 2000;
 
 pub fn describe(call: &Call) -> Answer {
     let (store, key) = (call.store()?, call.key()?);
@@ -27,7 +29,21 @@ pub fn describe(call: &Call) -> Answer {
 /// The part at a path, laid out for editing.
 pub fn json(call: &Call) -> Answer {
     let text = serde_json::to_string_pretty(&part(call)?).map_err(invalid)?;
-    Ok(Vec::from_iter(text.lines().map(escape::line)).join("\n").into())
+    let is_long = text.lines().nth(MOST_LINES).is_some();
+    let mut laid_out = String::with_capacity(text.len());
+    for line in text.lines() {
+        if is_long && is_within_an_item(line) {
+            laid_out.extend([" ", &escape::line(line.trim_start())]);
+        } else {
+            laid_out.extend(["\n", &escape::line(line)]);
+        }
+    }
+    Ok(laid_out.trim_start().into())
+}
+
+/// Whether a line of indented JSON goes on with a value that began at the second level.
+fn is_within_an_item(line: &str) -> bool {
+    line.strip_prefix("    ").is_some_and(|rest| rest.starts_with([' ', '}', ']']))
 }
 
 pub fn part(call: &Call) -> Result<Document, Refusal> {

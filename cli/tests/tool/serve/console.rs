@@ -155,6 +155,17 @@ fn a_restore_has_the_tools_preview_and_is_refused_once_that_is_outdated(tool: &S
 }
 
 #[test]
+fn long_json_has_a_line_for_each_item_and_is_the_same_value() {
+    let tool = Sandbox::new();
+    let serve = Serve::start(&tool, "");
+    let value = json!({"bag": vec![json!({"name": "  a\n}", "runes": [1, {}]}); 1000]});
+    tool.set("Players User_1", &value.to_string());
+    let text = read(&serve.client(&tool, "read"), &format!("record/json?{ADA}&version=1"));
+    let text = text.as_str().unwrap();
+    assert_eq!((text.lines().count(), serde_json::from_str(text).ok()), (1004, Some(value)));
+}
+
+#[test]
 fn purchases_come_newest_first_and_the_timeline_can_leave_autosaves_out() {
     let tool = Sandbox::new();
     let serve = Serve::start(&tool, "");
