@@ -90,6 +90,7 @@ mod manual {
         leaderboards = "../docs/leaderboards.md",
         locks = "../docs/locks.md",
         migrations = "../docs/migrations.md",
+        monitoring = "../docs/monitoring.md",
         players = "../docs/players.md",
         receipts = "../docs/receipts.md",
         repairs = "../docs/repairs.md",

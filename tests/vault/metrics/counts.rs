@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use playervault::Operation::{Get, List, Load, Lock, Receipt, Remove, Set, Trade, Update};
 use playervault::{KeyQuery, Operation, Paging, RequestMetrics, Retry};
 
@@ -86,7 +88,7 @@ fn a_change_ages_until_it_is_saved() {
     server.heal();
     server.run(ada.save()).unwrap();
     let saved = server.vault.metrics();
-    assert_eq!((saved.unsaved_sessions, saved.oldest_unsaved), (0, 0 * SECOND));
+    assert_eq!((saved.unsaved_sessions, saved.oldest_unsaved), (0, Duration::ZERO));
     let succeeded = |metrics, operation| outcomes(metrics, operation).0;
     assert_eq!([Load, Receipt, Trade].map(|operation| succeeded(&saved, operation)), [2, 1, 1]);
     assert_eq!(succeeded(&saved, Operation::Save), succeeded(&stuck, Operation::Save) + 1);

@@ -33,7 +33,7 @@ pub struct Held {
 pub enum Written {
     Done(KeyInfo),
     /// The key holds something that the condition does not allow.
-    Refused(Box<Held>),
+    Refused(Held),
 }
 
 impl Labels {
@@ -59,7 +59,7 @@ impl Labels {
 
 impl Condition {
     /// What the key holds, if that stands in the way.
-    fn obstacle(&self, entry: &Entry) -> Result<Option<Box<Held>>, Refusal> {
+    fn obstacle(&self, entry: &Entry) -> Result<Option<Held>, Refusal> {
         let Some((value, info)) = entry.document().zip(entry.info()) else {
             let may_be_absent = matches!(self, Self::None | Self::Absent);
             return if may_be_absent { Ok(None) } else { Err(no_entry(entry.key())) };
@@ -69,7 +69,7 @@ impl Condition {
             Self::Absent => false,
             Self::Revision(id) => *id == revision::id(info),
         };
-        Ok((!is_met).then(|| Box::new(Held { value: value.clone(), info: info.clone() })))
+        Ok((!is_met).then(|| Held { value: value.clone(), info: info.clone() }))
     }
 }
 

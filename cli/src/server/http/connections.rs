@@ -2,11 +2,13 @@
 
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use axum::Router;
 use axum::http::StatusCode;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncWriteExt, copy, sink};
@@ -71,19 +73,26 @@ async fn converse(
     let _ = stream.set_nodelay(true);
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(patience));
+    let (router, has_asked) = (TowerToHyperService::new(router), AtomicBool::new(false));
+    let service = service_fn(|request| {
+        has_asked.store(true, Ordering::Relaxed);
+        router.call(request)
+    });
     let mut connection = pin!(
         http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(patience)
             .max_buf_size(MAX_HEAD_BYTES)
-            .serve_connection(TokioIo::new(Box::pin(stream)), TowerToHyperService::new(router))
+            .serve_connection(TokioIo::new(Box::pin(stream)), service)
     );
     let Some(ended) = stopping.run_until_cancelled(connection.as_mut()).await else {
         connection.as_mut().graceful_shutdown();
         let _ = connection.await;
         return None;
     };
-    ended.err().filter(hyper::Error::is_timeout).map(|_| {
+    // A client that kept an idle connection would take this for the answer to its next request.
+    let is_new = !has_asked.load(Ordering::Relaxed);
+    ended.err().filter(|error| is_new && error.is_timeout()).map(|_| {
         let message = format_args!("no request's headers arrived within {patience:?}");
         Refusal::new(StatusCode::REQUEST_TIMEOUT, message)
     })

@@ -34,6 +34,7 @@ fn oversize_broken_and_slow_requests_are_told_why_and_write_nothing() {
     let tool = Sandbox::new();
     let serve = Serve::start(&tool, "--max-body 1KiB --timeout 1s");
     let key = serve.client(&tool, "write").key;
+    let idle = begin(&serve, "GET /health HTTP/1.1\r\n\r\n");
     let large = "1".repeat(1 << 20);
     let cases = [
         (post(&key, "content-length: 99999999999\r\n\r\n"), 413, "limit of 1024 bytes"),
@@ -51,6 +52,7 @@ fn oversize_broken_and_slow_requests_are_told_why_and_write_nothing() {
     ];
     let begun = cases.map(|(request, status, cause)| (begin(&serve, request), status, cause));
     begun.into_iter().for_each(|(stream, status, cause)| assert_told(stream, status, cause));
+    assert_eq!(std::io::read_to_string(idle).unwrap().matches("HTTP/1.1").count(), 1);
     assert!(tool.json("stores").is_empty());
 }
 
