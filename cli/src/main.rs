@@ -30,6 +30,10 @@ use crate::context::Context;
 use crate::invocation::Invocation;
 use crate::output::{Format, PipeClosed, note};
 
+/// Requests are made on one thread and freed on another, at which the system's allocator is slow.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const VAULT_VARIABLE: &str = "PLAYERVAULT";
 
 const FAILED: u8 = 1;

@@ -128,13 +128,18 @@ impl Store {
 
     /// Describes the newest version, even if it is a tombstone, without reading the value.
     pub fn info(&self, key: &str) -> Pending<Option<KeyInfo>> {
-        self.counted_on_key(Operation::Get, key, |turn, address| async move {
-            Ok(turn
-                .read(&address, Fetch::InfoOnly)
-                .await?
-                .latest
-                .map(|latest| KeyInfo(latest.info)))
-        })
+        let (ticket, address) = match self.queue_read(key) {
+            Ok(queued) => queued,
+            Err(error) => return self.client().refuse(Operation::Get, error),
+        };
+        let info = |latest: Option<Version>| latest.map(|latest| KeyInfo(latest.info));
+        if let latest @ Some(_) = self.read_at_hand(&ticket, &address) {
+            return Pending::ready(Ok(info(latest)));
+        }
+        self.client().executor.spawn(self.client().measure(Operation::Get, async move {
+            let state = ticket.turn().await?.read(&address, Fetch::InfoOnly).await;
+            state.map(|state| info(state.latest)).map_err(|error| error.about(address))
+        }))
     }
 
     /// Writes `value` whatever the key holds, and returns the new version's number. Metadata and
@@ -166,24 +171,30 @@ impl Store {
         self.address(key).map_or(0, |address| self.client().queues.skip_to_last(Some(&address)))
     }
 
+    fn queue_read(&self, key: &str) -> Result<(Ticket, Address)> {
+        let address = self.address(key)?;
+        Ok((Ticket::for_key(self.client(), &address)?, address))
+    }
+
+    fn read_at_hand(&self, ticket: &Ticket, address: &Address) -> Option<Version> {
+        // Timing it would cost a good part of it.
+        let count = |_: &_| self.client().meters.count(Operation::Get, Duration::ZERO, None);
+        ticket.latest_at_hand(address).inspect(count)
+    }
+
     fn read_as<T: Send + 'static>(
         &self,
         key: &str,
         at: At,
         present: fn(Option<Version>) -> Result<T>,
     ) -> Pending<T> {
-        let queued = self
-            .address(key)
-            .and_then(|address| Ok((Ticket::for_key(self.client(), &address)?, address)));
-        let (ticket, address) = match queued {
+        let (ticket, address) = match self.queue_read(key) {
             Ok(queued) => queued,
             Err(error) => return self.client().refuse(Operation::Get, error),
         };
         if at == At::Latest
-            && let latest @ Some(_) = ticket.latest_at_hand(&address)
+            && let latest @ Some(_) = self.read_at_hand(&ticket, &address)
         {
-            // Timing this would cost a good part of it.
-            self.client().meters.count(Operation::Get, Duration::ZERO, None);
             self.client().meters.count_read(latest.as_ref());
             return Pending::unfinished(move || {
                 present(latest).map_err(|error| error.about(address))

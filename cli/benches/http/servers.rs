@@ -23,17 +23,17 @@ impl Server {
         Self::start(Command::new(std::env::current_exe()?).arg(AS_EMPTY_HANDLER), "none".into())
     }
 
-    pub fn serve(vault: &Path) -> Result<Self> {
+    pub fn serve(vault: &Path, options: &str) -> Result<Self> {
         let tool = |arguments: &str| {
             let mut command = Command::new(env!("CARGO_BIN_EXE_playervault"));
-            command.env("PLAYERVAULT", vault).args(arguments.split(' '));
+            command
+                .env("PLAYERVAULT", vault)
+                .stderr(Stdio::null())
+                .args(arguments.split_whitespace());
             command
         };
         let key = String::from_utf8(tool("api-key create load --role write").output()?.stdout)?;
-        Self::start(
-            &mut tool("serve --listen 127.0.0.1:0 --rate-limit 100000000"),
-            key.trim().into(),
-        )
+        Self::start(&mut tool(&format!("serve --listen 127.0.0.1:0 {options}")), key.trim().into())
     }
 
     fn start(command: &mut Command, key: String) -> Result<Self> {

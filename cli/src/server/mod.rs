@@ -19,7 +19,6 @@ mod settings;
 
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
-use std::thread;
 
 use anyhow::{Context as _, Result};
 use playervault::Vault;
@@ -32,6 +31,7 @@ use self::access::Keyring;
 use self::console::FirstLink;
 use self::erasure::{Erasures, Secret};
 use self::monitor::{Monitor, Notifier};
+use self::routes::Routes;
 use self::settings::HttpLimits;
 
 /// What every request works with.
@@ -76,10 +76,7 @@ impl Bound {
         if !address.ip().is_loopback() {
             tracing::warn!("other machines can connect, and there is no TLS: put a proxy in front");
         }
-        // The other half is left to the vault and the game.
-        let threads = thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
         let runtime = Builder::new_multi_thread()
-            .worker_threads(threads)
             .thread_name("playervault-http")
             .enable_all()
             .build()
@@ -95,7 +92,9 @@ impl Bound {
                 limits,
             });
             let listener = tokio::net::TcpListener::from_std(listener)?;
-            let serving = http::serve(listener, routes::all(app), limits.timeout, stopping.clone());
+            let routes = Arc::new(Routes::new(app));
+            let answer = move |request| routes.clone().answer(request);
+            let serving = http::serve(listener, answer, limits.timeout, stopping.clone());
             anyhow::Ok(tokio::spawn(serving))
         })?;
         Ok(Server { address, runtime, stopping, connections })

@@ -3,12 +3,15 @@
 use std::num::NonZeroU32;
 use std::time::Instant;
 
-use axum::http::StatusCode;
 use axum::http::header::RETRY_AFTER;
+use axum::http::{HeaderName, StatusCode};
 use axum::response::Response;
 
 use crate::server::http::Refusal;
 
+const LIMIT: HeaderName = HeaderName::from_static("x-ratelimit-limit");
+const REMAINING: HeaderName = HeaderName::from_static("x-ratelimit-remaining");
+const RESET: HeaderName = HeaderName::from_static("x-ratelimit-reset");
 /// So many bytes cost as much as one more request.
 const BYTES_OF_A_REQUEST: f64 = 65_536.0;
 
@@ -39,17 +42,16 @@ impl Allowance {
         self.balance -= (bytes as f64 / BYTES_OF_A_REQUEST).floor();
     }
 
-    pub(super) fn describe(&mut self, now: Instant, response: &mut Response) {
-        self.refill(now);
+    pub(super) fn describe(&mut self, response: &mut Response) {
         let rate = f64::from(self.per_second);
         let seconds_until = |balance: f64| ((balance - self.balance) / rate).ceil() as u64;
         if response.status() == StatusCode::TOO_MANY_REQUESTS {
             response.headers_mut().insert(RETRY_AFTER, seconds_until(1.0).max(1).into());
         }
         let headers = response.headers_mut();
-        headers.insert("x-ratelimit-limit", self.per_second.into());
-        headers.insert("x-ratelimit-remaining", (self.balance as u64).into());
-        headers.insert("x-ratelimit-reset", seconds_until(rate).into());
+        headers.insert(LIMIT, self.per_second.into());
+        headers.insert(REMAINING, (self.balance as u64).into());
+        headers.insert(RESET, seconds_until(rate).into());
     }
 
     fn refill(&mut self, now: Instant) {

@@ -6,11 +6,10 @@ mod keyring;
 use std::sync::Arc;
 use std::time::Instant;
 
-use axum::body::{Body, HttpBody};
-use axum::extract::{Request, State};
+use axum::body::{Body, Bytes, HttpBody};
+use axum::extract::Request;
 use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, StatusCode};
-use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 pub use keyring::Keyring;
 use parking_lot::Mutex;
@@ -21,7 +20,14 @@ use super::App;
 use super::http::{Refusal, in_time, read_body};
 use crate::api_keys::KeyRole;
 
-/// The holder of a valid key. Routes behind [`guard`] find it in the request's extensions.
+/// What a route behind [`guard`] finds in the request's extensions.
+#[derive(Clone)]
+pub struct Admitted {
+    pub caller: Arc<Caller>,
+    pub body: Bytes,
+}
+
+/// The holder of a valid key.
 pub struct Caller {
     pub name: String,
     pub role: KeyRole,
@@ -46,25 +52,23 @@ impl Caller {
 
 /// Checks the key, its rate and its role, and only then reads the body. A route that needs more than
 /// reading or writing says so itself.
-pub(super) async fn guard(
-    State(app): State<Arc<App>>,
+pub(super) async fn guard<Routed: Future<Output: IntoResponse>>(
+    app: &App,
     request: Request,
-    next: Next,
+    route: impl FnOnce(Request) -> Routed,
 ) -> Result<Response, Refusal> {
     let caller = app.keyring.find(presented_key(request.headers())?).await?;
-    let mut response = let_in(&app, &caller, request, next).await.into_response();
+    let mut response = match admit(app, &caller, request).await {
+        Ok(request) => in_time(app.limits.timeout, route(request)).await.into_response(),
+        Err(refusal) => refusal.into_response(),
+    };
     let mut allowance = caller.allowance.lock();
     allowance.charge(response.body().size_hint().lower());
-    allowance.describe(Instant::now(), &mut response);
+    allowance.describe(&mut response);
     Ok(response)
 }
 
-async fn let_in(
-    app: &App,
-    caller: &Arc<Caller>,
-    request: Request,
-    next: Next,
-) -> Result<Response, Refusal> {
+async fn admit(app: &App, caller: &Arc<Caller>, request: Request) -> Result<Request, Refusal> {
     caller.allowance.lock().admit(Instant::now())?;
     caller.require(if request.method().is_safe() { KeyRole::Read } else { KeyRole::Write })?;
     let (mut head, body) = request.into_parts();
@@ -73,8 +77,8 @@ async fn let_in(
     caller.allowance.lock().charge(declared.unwrap_or(0));
     let body = read_body(body, app.limits.max_body, app.limits.timeout).await?;
     caller.allowance.lock().charge((body.len() as u64).saturating_sub(declared.unwrap_or(0)));
-    head.extensions.insert(caller.clone());
-    in_time(app.limits.timeout, next.run(Request::from_parts(head, Body::from(body)))).await
+    head.extensions.insert(Admitted { caller: caller.clone(), body });
+    Ok(Request::from_parts(head, Body::empty()))
 }
 
 /// Prometheus can send only the second form.

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::server::App;
-use crate::server::access::Caller;
+use crate::server::access::{Admitted, Caller};
 use crate::server::http::{Code, Query, Refusal};
 
 /// In a listing's path it stands for every scope.
@@ -33,19 +33,19 @@ impl FromRequest<Arc<App>> for Call {
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Refusal> {
         let broken = |why: String| Refusal::new(StatusCode::BAD_REQUEST, why);
-        let (mut head, body) = request.into_parts();
+        let (mut head, _) = request.into_parts();
         let parameters = RawPathParams::from_request_parts(&mut head, app).await;
         let unguarded =
             || Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "the route has no guard");
+        let Admitted { caller, body } = head.extensions.remove().ok_or_else(unguarded)?;
         let call = Self {
             app: app.clone(),
             parameters: parameters.map_err(|error| broken(error.body_text()))?,
-            caller: head.extensions.remove().ok_or_else(unguarded)?,
+            caller,
             query: Query::parse(head.uri.query().unwrap_or_default())?,
             uri: head.uri,
             headers: head.headers,
-            body: (axum::body::to_bytes(body, usize::MAX).await)
-                .map_err(|error| broken(error.to_string()))?,
+            body,
         };
         match call.part("universe").parse::<u64>() {
             Ok(_) => Ok(call),

@@ -2,7 +2,7 @@
 
 use axum::http::StatusCode;
 use playervault::{
-    At, Document, Draft, Entry, ErrorKind, KeyInfo, Pending, Record, Store, UserId, VersionQuery,
+    At, Document, Draft, Entry, ErrorKind, KeyInfo, Record, Store, UserId, VersionQuery,
 };
 
 use super::filter::Bounds;
@@ -108,8 +108,8 @@ pub async fn write(
 ) -> Result<Written, Refusal> {
     if let Condition::None = condition {
         let draft = Draft::new(value).metadata(labels.attributes).user_ids(&labels.users);
-        let (written, latest) = (store.write(key, draft), store.info(key));
-        return describe(store, key, Some(written.await?), latest).await.map(Written::Done);
+        let version = store.write(key, draft).await?;
+        return describe(store, key, Some(version)).await.map(Written::Done);
     }
     let written = store.transform(key, move |entry| {
         let obstacle = condition.obstacle(entry)?;
@@ -119,11 +119,10 @@ pub async fn write(
         }
         Ok::<_, Refusal>(obstacle)
     });
-    let latest = store.info(key);
     let written = written.await?;
     match written.output {
         Some(held) => Ok(Written::Refused(held)),
-        None => describe(store, key, written.version, latest).await.map(Written::Done),
+        None => describe(store, key, written.version).await.map(Written::Done),
     }
 }
 
@@ -141,9 +140,8 @@ pub async fn increment(store: &Store, key: &str, by: i64, labels: Labels) -> Res
         labels.put_on(entry)?;
         Ok::<_, Refusal>(value)
     });
-    let latest = store.info(key);
     let written = written.await?;
-    Ok(Held { info: describe(store, key, written.version, latest).await?, value: written.output })
+    Ok(Held { info: describe(store, key, written.version).await?, value: written.output })
 }
 
 /// Returns whether the condition was met.
@@ -158,15 +156,9 @@ pub async fn remove(store: &Store, key: &str, condition: Condition) -> Result<bo
     Ok(removal.await?.output)
 }
 
-/// The info of the version that was just written. `latest` was queued right behind the write, so it is
-/// that one unless someone came between.
-async fn describe(
-    store: &Store,
-    key: &str,
-    version: Option<u64>,
-    latest: Pending<Option<KeyInfo>>,
-) -> Result<KeyInfo, Refusal> {
-    let info = match (latest.await, version) {
+/// The info of the version that was just written. It is the newest unless someone has come between.
+async fn describe(store: &Store, key: &str, version: Option<u64>) -> Result<KeyInfo, Refusal> {
+    let info = match (store.info(key).await, version) {
         (Ok(Some(info)), Some(version)) if info.version() == version => Some(info),
         (_, Some(version)) => {
             store.read(key, At::Version(version)).await.ok().flatten().map(|record| record.info)

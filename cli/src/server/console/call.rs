@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::server::App;
-use crate::server::access::Caller;
+use crate::server::access::{Admitted, Caller};
 use crate::server::http::{Code, Query, Refusal};
 
 pub type Answer = Result<Value, Refusal>;
@@ -40,7 +40,7 @@ pub(super) fn writing(work: fn(&Call) -> Answer) -> MethodRouter<Arc<App>> {
 
 /// `work` gets a thread of its own: the library's admin calls block, and large values take a while.
 fn route(method: MethodFilter, work: fn(&Call) -> Answer) -> MethodRouter<Arc<App>> {
-    let handler = move |State(app), Extension(caller), RawQuery(query), body| async move {
+    let handler = move |State(app), Extension(Admitted { caller, body }), RawQuery(query)| async move {
         let query = Query::parse(&query.unwrap_or_default())?;
         let call = Call { app, caller, query, body };
         tokio::task::spawn_blocking(move || work(&call)).await?.map(Json)

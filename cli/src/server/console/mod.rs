@@ -18,8 +18,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::middleware::{from_fn_with_state, map_response};
-use axum::response::Redirect;
+use axum::extract::{Request, State};
+use axum::middleware::{Next, from_fn_with_state, map_response};
+use axum::response::{IntoResponse, Redirect};
 use axum::routing::{get, post};
 pub(super) use first_link::FirstLink;
 use serde_json::json;
@@ -49,13 +50,17 @@ pub(super) fn routes(app: &Arc<App>) -> Router<Arc<App>> {
         .route("/record/edit", writing(edit::edit))
         .route("/record/delete", writing(record::delete))
         .route("/record/unlock", writing(record::unlock))
-        .route_layer(from_fn_with_state(app.clone(), access::guard));
+        .route_layer(from_fn_with_state(app.clone(), guard));
     assets::routes()
         .nest("/console/api", with_a_key)
         .route("/console/api/first-link", post(first_link::redeem))
         .route("/", get(async || Redirect::temporary("console/")))
         .route("/console", get(async || Redirect::temporary("console/")))
         .layer(map_response(assets::confine))
+}
+
+async fn guard(State(app): State<Arc<App>>, request: Request, next: Next) -> impl IntoResponse {
+    access::guard(&app, request, |request| next.run(request)).await
 }
 
 fn caller(call: &Call) -> Answer {

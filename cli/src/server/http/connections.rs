@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use axum::Router;
+use axum::body::Body;
+use axum::extract::Request;
 use axum::http::StatusCode;
+use axum::response::Response;
+use futures_util::FutureExt;
 use hyper::server::conn::http1;
-use hyper::service::{Service, service_fn};
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncWriteExt, copy, sink};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
@@ -29,9 +31,9 @@ const LINGER: Duration = Duration::from_secs(1);
 const AFTER_A_FAILED_ACCEPT: Duration = Duration::from_millis(100);
 const TIME_TO_FINISH: Duration = Duration::from_secs(5);
 
-pub async fn serve(
+pub async fn serve<Answer: Future<Output = Response> + Send + 'static>(
     listener: TcpListener,
-    router: Router,
+    answer: impl Fn(Request) -> Answer + Clone + Send + Sync + 'static,
     patience: Duration,
     stopping: CancellationToken,
 ) {
@@ -43,11 +45,11 @@ pub async fn serve(
                 sleep(AFTER_A_FAILED_ACCEPT).await;
                 continue;
             };
-            let (seat, router) = (seats.clone().try_acquire_owned(), router.clone());
+            let (seat, answer) = (seats.clone().try_acquire_owned(), answer.clone());
             let stopping = stopping.child_token();
             tokio::spawn(async move {
                 let last_word = match seat {
-                    Ok(_seat) => converse(&mut stream, router, patience, stopping).await,
+                    Ok(_seat) => converse(&mut stream, answer, patience, stopping).await,
                     Err(_) => Some(Refusal::new(
                         StatusCode::SERVICE_UNAVAILABLE,
                         format_args!("there are {MAX_CONNECTIONS} connections already"),
@@ -64,19 +66,19 @@ pub async fn serve(
 }
 
 /// Returns what is left to tell the client.
-async fn converse(
+async fn converse<Answer: Future<Output = Response>>(
     stream: &mut TcpStream,
-    router: Router,
+    answer: impl Fn(Request) -> Answer,
     patience: Duration,
     stopping: CancellationToken,
 ) -> Option<Refusal> {
     let _ = stream.set_nodelay(true);
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(patience));
-    let (router, has_asked) = (TowerToHyperService::new(router), AtomicBool::new(false));
-    let service = service_fn(|request| {
+    let has_asked = AtomicBool::new(false);
+    let service = service_fn(|request: Request<_>| {
         has_asked.store(true, Ordering::Relaxed);
-        router.call(request)
+        answer(request.map(Body::new)).never_error()
     });
     let mut connection = pin!(
         http1::Builder::new()
