@@ -19,6 +19,7 @@ mod settings;
 
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
+use std::thread;
 
 use anyhow::{Context as _, Result};
 use playervault::Vault;
@@ -76,7 +77,10 @@ impl Bound {
         if !address.ip().is_loopback() {
             tracing::warn!("other machines can connect, and there is no TLS: put a proxy in front");
         }
+        // The other half is left to the vault and the game.
+        let threads = thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
         let runtime = Builder::new_multi_thread()
+            .worker_threads(threads)
             .thread_name("playervault-http")
             .enable_all()
             .build()

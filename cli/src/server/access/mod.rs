@@ -46,7 +46,7 @@ impl Caller {
 
     /// What their changes are signed with.
     pub fn note(&self) -> AdminNote {
-        AdminNote { actor: format!("api-key:{}", self.name), reason: None }
+        AdminNote { actor: ["api-key:", &self.name].concat(), reason: None }
     }
 }
 

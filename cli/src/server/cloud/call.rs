@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
 use axum::http::{HeaderMap, StatusCode, Uri};
-use playervault::{GLOBAL_SCOPE, Store, Vault};
+use playervault::{Store, Vault};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -78,7 +78,7 @@ impl Call {
     pub fn store(&self, name: &str, scope: Option<&str>) -> Result<Store, Refusal> {
         let store = self.vault().store(name);
         let store = store.map_err(|error| Refusal::invalid(Code::InvalidDataStoreName, error))?;
-        let store = store.in_scope(scope.unwrap_or(GLOBAL_SCOPE));
+        let store = scope.into_iter().try_fold(store, |store, scope| store.in_scope(scope));
         let store = store.map_err(|error| Refusal::invalid(Code::InvalidDataStoreScope, error))?;
         Ok(store.as_admin(self.caller.note())?)
     }
@@ -91,8 +91,14 @@ impl Call {
 
     /// The `path` of one of the universe's resources. Clients split it at slashes.
     pub fn resource(&self, segments: &[&str]) -> String {
-        let segments = segments.iter().map(|segment| format!("/{}", segment.replace('/', "%2F")));
-        format!("universes/{}{}", self.part("universe"), String::from_iter(segments))
+        let mut path = String::with_capacity(self.uri.path().len());
+        path.extend(["universes/", self.part("universe")]);
+        for segment in segments {
+            for (index, piece) in segment.split('/').enumerate() {
+                path.extend([if index == 0 { "/" } else { "%2F" }, piece]);
+            }
+        }
+        path
     }
 }
 

@@ -18,7 +18,7 @@ use super::filter::{self, Bounds};
 use super::paging::Pager;
 use super::records::{self, Condition, Held, Labels, Written};
 use super::{Reply, revision};
-use crate::server::http::{Code, Refusal};
+use crate::server::http::{Code, Refusal, convert};
 
 const PAGER: Pager = Pager::v1(16);
 const ATTRIBUTES: &str = "roblox-entry-attributes";
@@ -87,7 +87,7 @@ pub async fn set(call: Call) -> Reply {
     }
     let json = str::from_utf8(&call.body)
         .map_err(|_| Refusal::invalid(Code::ContentNotJson, "the body is not UTF-8"))?;
-    let new = (records::parse_value(json)?, labels(&call)?);
+    let new = (convert(json.len() as u64, || records::parse_value(json))?, labels(&call)?);
     Ok(match records::write(&store(&call)?, key(&call)?, new, condition).await? {
         Written::Done(info) => Json(Version::from(&info)).into_response(),
         Written::Refused(held) => (StatusCode::PRECONDITION_FAILED, present(&held)).into_response(),
@@ -150,7 +150,7 @@ fn labels(call: &Call) -> Result<Labels, Refusal> {
 }
 
 fn present(Held { value, info }: &Held) -> Response {
-    let body = value.to_json();
+    let body = convert(info.size(), || value.to_json());
     let headers = [
         (CONTENT_TYPE.as_str(), "application/json".into()),
         (CHECKSUM, checksum(body.as_bytes())),

@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use playervault::{At, Document, KeyInfo, KeyQuery, Order, Store, UserId, VersionQuery};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -12,7 +12,7 @@ use super::call::{ALL_SCOPES, Call, integer};
 use super::paging::Pager;
 use super::records::{self, Condition, Held, Labels, Written};
 use super::{Reply, filter, revision};
-use crate::server::http::{Code, Refusal};
+use crate::server::http::{Code, Refusal, convert};
 
 const KEYS: Pager = Pager::v2(256);
 const REVISIONS: Pager = Pager::v2(100);
@@ -95,23 +95,23 @@ pub async fn get(call: Call) -> Reply {
         let version = revision::read(&store, key, wanted).await?.ok_or_else(invalid)?;
         version.ok_or_else(|| Refusal::not_found("that revision is a removal"))?.into()
     };
-    present(&call, key, &held.value, &held.info)
+    convert(held.info.size(), || present(&call, key, &held.value, &held.info))
 }
 
 pub async fn create(call: Call) -> Reply {
     let key = call.query.required("id", Code::InvalidEntryKey)?;
-    let exists = Refusal::invalid(Code::Unknown, EXISTS);
-    write(&call, key, &call.json()?, Condition::Absent).await?.ok_or(exists)
+    let exists = || Refusal::invalid(Code::Unknown, EXISTS);
+    write(&call, key, |_| Condition::Absent).await?.ok_or_else(exists)
 }
 
 pub async fn update(call: Call) -> Reply {
-    let sent: Sent<'_> = call.json()?;
-    let condition = match sent.etag.as_deref().filter(|etag| !etag.is_empty()) {
-        Some(etag) => Condition::Revision(etag.into()),
-        None if call.query.flag("allowMissing")? => Condition::None,
+    let may_be_missing = call.query.flag("allowMissing")?;
+    let condition = |etag: Option<String>| match etag.filter(|etag| !etag.is_empty()) {
+        Some(etag) => Condition::Revision(etag),
+        None if may_be_missing => Condition::None,
         None => Condition::Present,
     };
-    write(&call, call.part("id"), &sent, condition).await?.ok_or_else(stale_etag)
+    write(&call, call.part("id"), condition).await?.ok_or_else(stale_etag)
 }
 
 pub async fn delete(call: Call) -> Reply {
@@ -138,17 +138,19 @@ async fn list_revisions(call: &Call, store: &Store, key: &str) -> Reply {
     Ok(Json(json!({"dataStoreEntries": entries, "nextPageToken": next})).into_response())
 }
 
-/// `None` if the key holds something that the condition does not allow.
+/// `condition` is given the etag. Returns `None` if the key holds something that it does not allow.
 async fn write(
     call: &Call,
     key: &str,
-    sent: &Sent<'_>,
-    condition: Condition,
-) -> Result<Option<axum::response::Response>, Refusal> {
-    let value = sent.value.ok_or_else(|| Refusal::invalid(Code::Unknown, "value is missing"))?;
-    let new = (records::parse_value(value.get())?, sent.labels()?);
-    match records::write(&store(call)?, key, new, condition).await? {
-        Written::Done(info) => present(call, key, value, &info).map(Some),
+    condition: impl FnOnce(Option<String>) -> Condition,
+) -> Result<Option<Response>, Refusal> {
+    let (json, new, etag) = convert(call.body.len() as u64, || {
+        let sent: Sent<'_> = call.json()?;
+        let json = sent.value.ok_or_else(|| Refusal::invalid(Code::Unknown, "value is missing"))?;
+        Ok::<_, Refusal>((json, (records::parse_value(json.get())?, sent.labels()?), sent.etag))
+    })?;
+    match records::write(&store(call)?, key, new, condition(etag)).await? {
+        Written::Done(info) => present(call, key, json, &info).map(Some),
         Written::Refused(_) => Ok(None),
     }
 }

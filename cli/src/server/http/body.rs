@@ -33,6 +33,11 @@ pub async fn read_body(body: Body, most: ByteSize, within: Duration) -> Result<B
     }
 }
 
+/// Parses or prints `bytes` of JSON. If those are many, other requests go on meanwhile on another thread.
+pub fn convert<T>(bytes: u64, work: impl FnOnce() -> T) -> T {
+    if bytes < 32 << 10 { work() } else { tokio::task::block_in_place(work) }
+}
+
 /// Stops waiting for `work`. What it has asked of the vault goes on.
 pub async fn in_time<T>(within: Duration, work: impl Future<Output = T>) -> Result<T, Refusal> {
     timeout(within, work).await.map_err(|_| {

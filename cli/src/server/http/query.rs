@@ -1,5 +1,6 @@
 //! Query strings, as real clients write them: names and booleans in any case, and empty for "not given".
 
+use std::ops::Range;
 use std::str::FromStr;
 
 use axum::http::StatusCode;
@@ -7,23 +8,35 @@ use percent_encoding::percent_decode_str;
 
 use super::{Code, Refusal};
 
-pub struct Query(Vec<(String, String)>);
+pub struct Query {
+    /// All names and values, decoded.
+    text: String,
+    pairs: Vec<(Range<usize>, Range<usize>)>,
+}
 
 impl Query {
     /// The usual parsers replace what is not UTF-8, which would make one key of many.
-    pub fn parse(text: &str) -> Result<Self, Refusal> {
-        let decode = |part: &str| match percent_decode_str(&part.replace('+', " ")).decode_utf8() {
-            Ok(decoded) => Ok(decoded.into_owned()),
-            Err(_) => Err(Refusal::new(StatusCode::BAD_REQUEST, "the query is not UTF-8")),
+    pub fn parse(query: &str) -> Result<Self, Refusal> {
+        let mut text = String::with_capacity(query.len());
+        let mut decode = |part: &str| {
+            let start = text.len();
+            for word in part.split_inclusive('+') {
+                let letters = word.strip_suffix('+');
+                let decoded = percent_decode_str(letters.unwrap_or(word)).decode_utf8();
+                text += &decoded.map_err(|_| must_be("the query", "UTF-8"))?;
+                text.extend(letters.map(|_| ' '));
+            }
+            Ok::<_, Refusal>(start..text.len())
         };
-        let given = text.split('&').filter_map(|pair| pair.split_once('='));
+        let given = query.split('&').filter_map(|pair| pair.split_once('='));
         let pairs = given.filter(|(_, value)| !value.is_empty());
-        let decoded = pairs.map(|(name, value)| Ok((decode(name)?, decode(value)?)));
-        decoded.collect::<Result<_, _>>().map(Self)
+        let pairs = pairs.map(|(name, value)| Ok((decode(name)?, decode(value)?)));
+        Ok(Self { pairs: pairs.collect::<Result<_, Refusal>>()?, text })
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+        let part = |range: &Range<usize>| &self.text[range.clone()];
+        self.pairs.iter().map(move |(name, value)| (part(name), part(value)))
     }
 
     pub fn text(&self, name: &str) -> Option<&str> {

@@ -151,7 +151,7 @@ fn bad_input_is_named_in_the_shape_of_its_version() {
     for (path, body, cause) in [
         (v2("?id=k"), json!({}), "value is missing"),
         (v2("?id=k"), json!({"value": 1, "users": ["7"]}), "users/123"),
-        (v2("?id=%FF"), json!({"value": 1}), "not UTF-8"),
+        (v2("?id=%FF"), json!({"value": 1}), "must be UTF-8"),
         (v2("/%FF:increment"), json!({}), "UTF-8"),
         (v2(&format!("?id={}", "k".repeat(256))), json!({"value": 1}), "limit of 255"),
     ] {
