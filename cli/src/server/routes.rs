@@ -27,9 +27,7 @@ pub(super) struct Routes {
 
 impl Routes {
     pub(super) fn new(app: Arc<App>) -> Self {
-        let with_a_key = cloud::routes()
-            .route("/metrics", get(metrics))
-;
+        let with_a_key = cloud::routes().route("/metrics", get(metrics));
         let [with_a_key, console] = [with_a_key, console::routes(&app)].map(|routes| {
             let wrong_method = async || {
                 Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this path does not take that method")
