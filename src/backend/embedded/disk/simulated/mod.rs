@@ -15,6 +15,7 @@ use self::file::Contents;
 
 /// How the machine stops.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Crash {
     /// As `kill -9`: the operating system still has what was not synced.
     Kill,
