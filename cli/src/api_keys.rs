@@ -88,13 +88,21 @@ impl ApiKeys {
         Ok(())
     }
 
+    /// Adds `key` only if there is no other, and returns whether it did.
+    pub fn add_if_first(&self, key: ApiKey) -> playervault::Result<bool> {
+        self.change(move |all| all.extend(all.is_empty().then(|| key.clone())))
+    }
+
     /// Returns whether there was such a key.
     pub fn revoke(&self, name: String) -> Result<bool> {
-        self.change(move |all| all.retain(|key| key.name != name))
+        Ok(self.change(move |all| all.retain(|key| key.name != name))?)
     }
 
     /// Returns whether a key came or went.
-    fn change(&self, change: impl Fn(&mut Vec<ApiKey>) + Send + 'static) -> Result<bool> {
+    fn change(
+        &self,
+        change: impl Fn(&mut Vec<ApiKey>) + Send + 'static,
+    ) -> playervault::Result<bool> {
         let changed = self.0.update(ENTRY, FOR_GOOD, move |all: Option<Vec<ApiKey>>| {
             let mut all = all.unwrap_or_default();
             let before = all.len();

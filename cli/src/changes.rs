@@ -18,11 +18,15 @@ pub struct Changed {
 /// Either version may be a removal.
 pub fn between(store: &Store, key: &str, old: At, new: At) -> Result<Vec<Changed>> {
     let value = |at| store.read(key, at).wait().map(|record| record.map(|record| record.value));
-    Ok(of(match (value(old)?, value(new)?) {
+    Ok(between_values(value(old)?, value(new)?))
+}
+
+pub fn between_values(old: Option<Document>, new: Option<Document>) -> Vec<Changed> {
+    of(match (old, new) {
         (Some(old), Some(new)) => old.diff(&new),
         (None, None) => Patch::default(),
         (old, new) => vec![Change { path: Path::root(), old, new }].into(),
-    }))
+    })
 }
 
 pub fn of(patch: Patch) -> Vec<Changed> {

@@ -4,12 +4,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-use playervault::{ErrorKind, Location, Paging, Players, Role, StoreInfo, Vault};
+use playervault::{ErrorKind, Location, Players, Role, StoreInfo, Vault};
 use tempfile::TempDir;
 
 use crate::NotFound;
 use crate::invocation::Invocation;
 use crate::output::{Format, Output, note_if_slow};
+use crate::store_lookup::find_store;
 
 const SHUTDOWN_DEADLINE: Duration = Duration::from_secs(30);
 const WAITING_FOR_DIRECTORY: &str =
@@ -98,8 +99,7 @@ impl Context {
 
     /// Describes a store that must exist.
     pub fn store_info(&mut self, name: &str) -> Result<StoreInfo> {
-        let first = self.vault()?.list_stores(name, Paging::first(1)).wait()?.items.pop();
-        let store = first.filter(|store| store.name == name);
+        let store = find_store(&self.vault()?, name)?;
         Ok(store.ok_or_else(|| NotFound(format!("there is no store {name:?}")))?)
     }
 

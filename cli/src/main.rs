@@ -17,6 +17,7 @@ mod restoring;
 mod rewinding;
 mod rows;
 mod server;
+mod store_lookup;
 mod time;
 
 use std::path::PathBuf;

@@ -1,4 +1,6 @@
 //! Where the tool keeps its own state: in one temporary store, which no listing, rollback or route reaches.
+//!
+//! Names and values here are a stored format, which `tests/tool/serve/stored.rs` holds them to.
 
 use std::time::Duration;
 
@@ -14,6 +16,8 @@ pub enum OwnStore {
     ApiKeys,
     PendingErasures,
     DoneErasures,
+    /// Those that are done, but whose request may still be in a file.
+    UncompactedErasures,
     Snapshots,
 }
 
@@ -23,6 +27,7 @@ impl OwnStore {
             Self::ApiKeys => "api-keys",
             Self::PendingErasures => "pending-erasures",
             Self::DoneErasures => "done-erasures",
+            Self::UncompactedErasures => "uncompacted-erasures",
             Self::Snapshots => "snapshots",
         })
     }

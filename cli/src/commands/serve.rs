@@ -24,7 +24,7 @@ pub fn run(context: &mut Context, settings: Settings) -> Result<()> {
     let (stop, stopped) = mpsc::channel();
     ctrlc::set_handler(move || _ = stop.send(())).context("cannot handle signals")?;
 
-    let server = bound.serve(vault.clone())?;
+    let server = bound.serve(vault.clone(), context.is_directory())?;
     let url = format!("http://{}", server.address);
     let at = &context.location;
     let (role, doing) = if !context.is_directory() {

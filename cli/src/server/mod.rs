@@ -5,17 +5,23 @@
 //! | `routes.rs` | which route needs what |
 //! | `cloud`, `erasure`, `monitor` | the Open Cloud API; the erasure webhook; metrics and alerts |
 //! | `console` | the pages for support staff, and their routes |
+//! | `key_search.rs`, `store_deletion.rs` | what the API and the console both do |
+//! | `audit.rs`, `workers.rs` | the log of changes; threads for work that blocks |
 //! | `access` | who is calling, and whether they may |
 //! | `http` | connections, bodies, query strings and refusals |
 
 mod access;
+mod audit;
 mod cloud;
 mod console;
 mod erasure;
 mod http;
+mod key_search;
 mod monitor;
 mod routes;
 mod settings;
+mod store_deletion;
+mod workers;
 
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
@@ -34,6 +40,7 @@ use self::erasure::{Erasures, Secret};
 use self::monitor::{Monitor, Notifier};
 use self::routes::Routes;
 use self::settings::HttpLimits;
+use self::workers::Workers;
 
 /// What every request works with.
 struct App {
@@ -43,6 +50,9 @@ struct App {
     erasures: Erasures,
     monitor: Monitor,
     first_link: FirstLink,
+    readers: Workers,
+    /// Apart from those, as a change can take minutes.
+    changers: Workers,
 }
 
 /// A server that has its port and sound settings, and no vault yet.
@@ -70,7 +80,7 @@ impl Bound {
         Ok(Self { listener, settings, secret: Secret::from_environment()?, notifier })
     }
 
-    pub fn serve(self, vault: Vault) -> Result<Server> {
+    pub fn serve(self, vault: Vault, is_directory: bool) -> Result<Server> {
         let Self { listener, settings: Settings { limits, thresholds, .. }, secret, notifier } =
             self;
         let address = listener.local_addr()?;
@@ -87,10 +97,13 @@ impl Bound {
             .context("cannot start the server's threads")?;
         let stopping = CancellationToken::new();
         let connections = runtime.block_on(async {
+            let erasures = Erasures::start(&vault, is_directory, secret)?;
             let app = Arc::new(App {
                 keyring: Keyring::start(&vault, limits.rate_limit)?,
-                erasures: Erasures::start(&vault, secret)?,
-                monitor: Monitor::start(&vault, thresholds, notifier),
+                monitor: Monitor::start(&vault, erasures.backlog(), thresholds, notifier),
+                erasures,
+                readers: Workers::new(),
+                changers: Workers::new(),
                 first_link: FirstLink::announce(&vault, address).await?,
                 vault,
                 limits,

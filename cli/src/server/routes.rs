@@ -66,5 +66,5 @@ impl Routes {
 }
 
 async fn metrics(State(app): State<Arc<App>>) -> Result<Response, Refusal> {
-    app.monitor.scrape(app.vault.metrics(), app.erasures.pending())
+    app.monitor.scrape(app.vault.metrics())
 }

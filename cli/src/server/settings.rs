@@ -27,7 +27,7 @@ pub struct Settings {
 
 #[derive(Args, Clone, Copy)]
 pub(super) struct HttpLimits {
-    /// Requests a second for each API key; every 64 KiB in or out counts as one more
+    /// Requests a second for each API key; every 64 KiB that is sent, read or answered counts as one more
     #[arg(long, value_name = "N", default_value = "200")]
     pub rate_limit: NonZeroU32,
     /// The largest body of a request
@@ -52,6 +52,10 @@ pub(super) struct Thresholds {
     #[arg(long = "alert-unsaved", value_name = "TIME", default_value = "1m")]
     #[arg(value_parser = duration)]
     pub unsaved: Duration,
+    /// Alert if a request to the erasure webhook is not finished after this long
+    #[arg(long = "alert-erasure", value_name = "TIME", default_value = "1h")]
+    #[arg(value_parser = duration)]
+    pub erasure: Duration,
     /// Alert if the current values grow by this much within an hour
     #[arg(long = "alert-growth", value_name = "SIZE", default_value = "1GiB")]
     pub growth: ByteSize,

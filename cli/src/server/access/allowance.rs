@@ -13,7 +13,7 @@ const LIMIT: HeaderName = HeaderName::from_static("x-ratelimit-limit");
 const REMAINING: HeaderName = HeaderName::from_static("x-ratelimit-remaining");
 const RESET: HeaderName = HeaderName::from_static("x-ratelimit-reset");
 /// So many bytes cost as much as one more request.
-const BYTES_OF_A_REQUEST: f64 = 65_536.0;
+pub(super) const BYTES_OF_A_REQUEST: u64 = 64 << 10;
 
 pub(super) struct Allowance {
     /// Also the most that can be saved up.
@@ -30,16 +30,23 @@ impl Allowance {
     pub(super) fn admit(&mut self, now: Instant) -> Result<(), Refusal> {
         self.refill(now);
         if self.balance < 1.0 {
-            let rate = self.per_second;
-            let message = format_args!("this key is over its limit of {rate} requests a second");
-            return Err(Refusal::new(StatusCode::TOO_MANY_REQUESTS, message));
+            return Err(self.refusal());
         }
         self.balance -= 1.0;
         Ok(())
     }
 
     pub(super) fn charge(&mut self, bytes: u64) {
-        self.balance -= (bytes as f64 / BYTES_OF_A_REQUEST).floor();
+        self.balance -= (bytes / BYTES_OF_A_REQUEST) as f64;
+    }
+
+    /// Charges `cost` more to a request that has paid `paid`, and stops it if the others have left a debt.
+    /// Its own does not count, so that the largest request can be made at the lowest rate.
+    pub(super) fn go_on(&mut self, paid: u64, cost: u64, now: Instant) -> Result<(), Refusal> {
+        self.refill(now);
+        let may_go_on = self.balance + paid as f64 >= 0.0;
+        self.balance -= cost as f64;
+        if may_go_on { Ok(()) } else { Err(self.refusal()) }
     }
 
     pub(super) fn describe(&mut self, response: &mut Response) {
@@ -52,6 +59,12 @@ impl Allowance {
         headers.insert(LIMIT, self.per_second.into());
         headers.insert(REMAINING, (self.balance as u64).into());
         headers.insert(RESET, seconds_until(rate).into());
+    }
+
+    fn refusal(&self) -> Refusal {
+        let rate = self.per_second;
+        let message = format_args!("this key is over its limit of {rate} requests a second");
+        Refusal::new(StatusCode::TOO_MANY_REQUESTS, message)
     }
 
     fn refill(&mut self, now: Instant) {
@@ -82,5 +95,13 @@ mod tests {
         allowance.charge(20 << 16);
         assert_eq!(admitted_at(&mut allowance, 62_000), 0);
         assert_eq!(admitted_at(&mut allowance, 62_500), 5);
+    }
+
+    #[test]
+    fn a_request_goes_on_in_its_own_debt_but_not_in_that_of_another() {
+        let now = Instant::now();
+        let mut allowance = Allowance::new(10.try_into().unwrap(), now);
+        assert!((0..100).all(|paid| allowance.go_on(paid, 1, now).is_ok()));
+        assert!(allowance.go_on(0, 1, now).is_err());
     }
 }

@@ -2,6 +2,7 @@
 
 mod allowance;
 mod keyring;
+mod tab;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -13,7 +14,8 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 pub use keyring::Keyring;
 use parking_lot::Mutex;
-use playervault::AdminNote;
+use playervault::{AdminNote, Entry};
+pub use tab::Tab;
 
 use self::allowance::Allowance;
 use super::App;
@@ -44,6 +46,11 @@ impl Caller {
         Err(Refusal::new(StatusCode::FORBIDDEN, message))
     }
 
+    /// For a transform, which has read the value before it can be refused.
+    pub fn charge_for(&self, entry: &Entry) {
+        self.allowance.lock().charge(entry.info().map_or(0, |info| info.size()));
+    }
+
     /// What their changes are signed with.
     pub fn note(&self) -> AdminNote {
         AdminNote { actor: ["api-key:", &self.name].concat(), reason: None }
@@ -72,11 +79,10 @@ async fn admit(app: &App, caller: &Arc<Caller>, request: Request) -> Result<Requ
     caller.allowance.lock().admit(Instant::now())?;
     caller.require(if request.method().is_safe() { KeyRole::Read } else { KeyRole::Write })?;
     let (mut head, body) = request.into_parts();
-    // Beforehand, so that one key cannot have many large bodies on their way.
-    let declared = Some(body.size_hint().lower()).filter(|len| *len <= app.limits.max_body.0);
-    caller.allowance.lock().charge(declared.unwrap_or(0));
-    let body = read_body(body, app.limits.max_body, app.limits.timeout).await?;
-    caller.allowance.lock().charge((body.len() as u64).saturating_sub(declared.unwrap_or(0)));
+    // As it comes, so that one key cannot have many large bodies on their way.
+    let mut tab = Tab::after(&[], caller);
+    let pay = |bytes| tab.add_bytes(bytes);
+    let body = read_body(body, app.limits.max_body, app.limits.timeout, pay).await?;
     head.extensions.insert(Admitted { caller: caller.clone(), body });
     Ok(Request::from_parts(head, Body::empty()))
 }

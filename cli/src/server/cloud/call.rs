@@ -5,21 +5,18 @@ use std::sync::Arc;
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
 use axum::http::{HeaderMap, StatusCode, Uri};
-use playervault::{Store, Vault};
+use playervault::{At, Record, Store, Vault};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use crate::server::App;
-use crate::server::access::{Admitted, Caller};
-use crate::server::http::{Code, Query, Refusal};
+use crate::server::access::{Admitted, Caller, Tab};
+use crate::server::http::{Code, Query, Refusal, parse_json};
 
 /// In a listing's path it stands for every scope.
 pub const ALL_SCOPES: &str = "-";
-/// Up to here a float holds every integer.
-const EXACT_FLOATS: f64 = (1u64 << 53) as f64;
 
 pub struct Call {
-    app: Arc<App>,
+    pub(super) app: Arc<App>,
     parameters: RawPathParams,
     pub caller: Arc<Caller>,
     pub uri: Uri,
@@ -35,8 +32,7 @@ impl FromRequest<Arc<App>> for Call {
         let broken = |why: String| Refusal::new(StatusCode::BAD_REQUEST, why);
         let (mut head, _) = request.into_parts();
         let parameters = RawPathParams::from_request_parts(&mut head, app).await;
-        let unguarded =
-            || Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "the route has no guard");
+        let unguarded = || Refusal::internal("the route has no guard");
         let Admitted { caller, body } = head.extensions.remove().ok_or_else(unguarded)?;
         let call = Self {
             app: app.clone(),
@@ -84,9 +80,26 @@ impl Call {
     }
 
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Refusal> {
-        serde_json::from_slice(&self.body).map_err(|error| {
-            Refusal::invalid(Code::ContentNotJson, format_args!("the body is not valid: {error}"))
-        })
+        parse_json(&self.body)
+    }
+
+    pub fn tab(&self) -> Tab {
+        Tab::after(&self.body, &self.caller)
+    }
+
+    /// The inner error is the vault's. It is a task, so that a client which hangs up is charged too.
+    pub async fn read(
+        &self,
+        store: &Store,
+        key: &str,
+        at: At,
+    ) -> Result<playervault::Result<Option<Record>>, Refusal> {
+        let (reading, mut tab) = (store.read(key, at), self.tab());
+        let charged = async move {
+            let read = reading.await;
+            tab.add_record(read.as_ref().ok().and_then(Option::as_ref)).map(|()| read)
+        };
+        tokio::spawn(charged).await?
     }
 
     /// The `path` of one of the universe's resources. Clients split it at slashes.
@@ -100,14 +113,4 @@ impl Call {
         }
         path
     }
-}
-
-/// Also as `5.0` or `"5"`, which is how some languages write one. Nothing is rounded.
-pub fn integer(field: &str, json: &RawValue) -> Result<i64, Refusal> {
-    let text = json.get().trim_matches('"');
-    let is_whole = |float: &f64| float.fract() == 0.0 && float.abs() < EXACT_FLOATS;
-    let from_float = || text.parse().ok().filter(is_whole).map(|float| float as i64);
-    text.parse().ok().or_else(from_float).ok_or_else(|| {
-        Refusal::invalid(Code::Unknown, format_args!("{field} must be a signed 64-bit integer"))
-    })
 }

@@ -1,13 +1,15 @@
 //! Roblox's Open Cloud API for data stores. The manual is `docs/open-cloud.md`.
 //!
-//! `v1`, `v2`, `ordered` and `stores` have the routes and their shapes. The rest is what they share.
+//! `v1`, `v2`, `ordered`, `stores` and `snapshot` have the routes and their shapes. The rest is what they share.
 
 mod call;
 mod filter;
+mod number;
 mod ordered;
 mod paging;
 mod records;
 mod revision;
+mod snapshot;
 mod stores;
 mod v1;
 mod v2;
@@ -39,7 +41,7 @@ pub(super) fn routes() -> Router<Arc<App>> {
         .route(&format!("{entry}/versions"), get(v1::list_versions))
         .route(&format!("{entry}/versions/version"), get(v1::get_version))
         .route(&format!("{V2}/data-stores"), get(stores::list_v2))
-        .route(&format!("{V2}/data-stores:snapshot"), post(stores::snapshot))
+        .route(&format!("{V2}/data-stores:snapshot"), post(snapshot::take))
         .route(
             &format!("{V2}/data-stores/{{store}}"),
             delete(stores::delete).post(stores::undelete),

@@ -8,10 +8,12 @@ use playervault::{OrderedStore, ScoreOrder};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::call::{Call, integer};
+use super::call::Call;
+use super::number::integer;
 use super::paging::Pager;
 use super::records::no_entry;
 use super::{Reply, filter, v2};
+use crate::server::audit::logged_task;
 use crate::server::http::{Code, Dialect, Refusal};
 
 struct Words {
@@ -65,34 +67,60 @@ pub async fn get(call: Call) -> Reply {
 
 pub async fn create(call: Call) -> Reply {
     let (key, score) = (call.query.required("id", Code::InvalidEntryKey)?, sent(&call, "value")?);
-    let created = store(&call)?.update(key, move |old| old.is_none().then_some(score)).await?;
-    changed(&call, key, created.ok_or_else(|| Refusal::invalid(Code::Unknown, v2::EXISTS))?)
+    let create = move |store: OrderedStore, key: String| async move {
+        let created = store.update(&key, move |old| old.is_none().then_some(score)).await?;
+        created.ok_or_else(|| Refusal::invalid(Code::Unknown, v2::EXISTS))
+    };
+    let score = change(&call, key, format!("put {score} in the new"), create).await?;
+    Ok(Json(entry(&call, key, score)).into_response())
 }
 
 pub async fn update(call: Call) -> Reply {
-    let (store, key, score) = (store(&call)?, call.part("id"), sent(&call, "value")?);
+    let (key, score) = (call.part("id"), sent(&call, "value")?);
     let mut flags = words(&call).allow_missing.iter().map(|name| call.query.flag(name));
-    if flags.try_fold(false, |any, flag| flag.map(|flag| any || flag))? {
-        store.set(key, score).await?;
-    } else {
-        store.update(key, move |old| old.and(Some(score))).await?.ok_or_else(|| no_entry(key))?;
-    }
-    changed(&call, key, score)
+    let may_be_missing = flags.try_fold(false, |any, flag| flag.map(|flag| any || flag))?;
+    let set = move |store: OrderedStore, key: String| async move {
+        if may_be_missing {
+            store.set(&key, score).await?;
+            return Ok(score);
+        }
+        store.update(&key, move |old| old.and(Some(score))).await?.ok_or_else(|| no_entry(&key))
+    };
+    let score = change(&call, key, format!("put {score} in"), set).await?;
+    Ok(Json(entry(&call, key, score)).into_response())
 }
 
 pub async fn increment(call: Call) -> Reply {
-    let key = call.part_before("id", ":increment")?;
-    changed(&call, key, store(&call)?.increment(key, sent(&call, "amount")?).await?)
+    let (key, by) = (call.part_before("id", ":increment")?, sent(&call, "amount")?);
+    let add =
+        move |store: OrderedStore, key: String| async move { Ok(store.increment(&key, by).await?) };
+    let score = change(&call, key, format!("add {by} to"), add).await?;
+    Ok(Json(entry(&call, key, score)).into_response())
 }
 
 pub async fn delete(call: Call) -> Reply {
-    let key = call.part("id");
-    match store(&call)?.remove(key).await? {
-        Some(_) => log_change(&call, key, "removed"),
-        None if is_v1(&call) => {}
-        None => return Err(no_entry(key)),
-    }
+    let may_be_missing = is_v1(&call);
+    let remove = move |store: OrderedStore, key: String| async move {
+        let is_fine = store.remove(&key).await?.is_some() || may_be_missing;
+        is_fine.then_some(()).ok_or_else(|| no_entry(&key))
+    };
+    change(&call, call.part("id"), "remove".into(), remove).await?;
     Ok(Json(json!({})).into_response())
+}
+
+/// A score has no history in which to name the caller.
+async fn change<T: Send + 'static, Work>(
+    call: &Call,
+    key: &str,
+    verb: String,
+    work: impl FnOnce(OrderedStore, String) -> Work,
+) -> Result<T, Refusal>
+where
+    Work: Future<Output = Result<T, Refusal>> + Send + 'static,
+{
+    let (name, scope) = (call.part("store"), call.part("scope"));
+    let deed = format!("{verb} score {key:?} of store {name:?}, scope {scope:?}");
+    logged_task(call.caller.note(), deed, work(store(call)?, key.into())).await
 }
 
 fn is_v1(call: &Call) -> bool {
@@ -117,15 +145,4 @@ fn entry(call: &Call, key: &str, score: i64) -> Value {
         (words(call).collection, call.part("store"), call.part("scope"));
     let path = call.resource(&[collection, store, "scopes", scope, "entries", key]);
     json!({"path": path, "id": key, "value": score})
-}
-
-fn changed(call: &Call, key: &str, score: i64) -> Reply {
-    log_change(call, key, format_args!("set to {score}"));
-    Ok(Json(entry(call, key, score)).into_response())
-}
-
-/// A score has no history in which to name the caller.
-fn log_change(call: &Call, key: &str, change: impl std::fmt::Display) {
-    let (store, scope, by) = (call.part("store"), call.part("scope"), call.caller.note().actor);
-    tracing::info!(store, scope, key, by, "a score was {change}");
 }

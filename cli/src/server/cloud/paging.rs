@@ -2,11 +2,12 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use playervault::{Page, Paging};
+use playervault::{ListedKey, Page, Paging, Store};
 use sha2::{Digest, Sha256};
 
 use super::call::Call;
 use crate::server::http::{Code, Refusal};
+use crate::server::key_search::KeySearch;
 
 /// How one listing is paged.
 pub struct Pager {
@@ -39,8 +40,7 @@ impl Pager {
     }
 
     pub fn paging(&self, call: &Call) -> Result<Paging, Refusal> {
-        let size = call.query.integer::<usize>(self.size_parameter)?.filter(|size| *size > 0);
-        let size = size.unwrap_or(self.default_size).min(self.max_size);
+        let size = self.size(call)?;
         let Some(token) = self.token_parameters.iter().find_map(|name| call.query.text(name))
         else {
             return Ok(Paging::first(size));
@@ -54,7 +54,28 @@ impl Pager {
 
     /// Empty after the last page.
     pub fn next_token<T>(&self, call: &Call, page: &Page<T>) -> String {
-        let cursor = page.next.as_ref().and_then(Paging::cursor);
+        self.token(call, page.next.as_ref())
+    }
+
+    /// A page of keys, and the token of the next.
+    pub async fn keys(
+        &self,
+        call: &Call,
+        store: &Store,
+        search: KeySearch<'_>,
+    ) -> Result<(Vec<ListedKey>, String), Refusal> {
+        let (from, size) = (self.paging(call)?, self.size(call)?);
+        let (keys, next) = search.page(store, from, size, &mut call.tab()).await?;
+        Ok((keys, self.token(call, next.as_ref())))
+    }
+
+    fn size(&self, call: &Call) -> Result<usize, Refusal> {
+        let size = call.query.integer::<usize>(self.size_parameter)?.filter(|size| *size > 0);
+        Ok(size.unwrap_or(self.default_size).min(self.max_size))
+    }
+
+    fn token(&self, call: &Call, next: Option<&Paging>) -> String {
+        let cursor = next.and_then(Paging::cursor);
         cursor.map_or_else(String::new, |cursor| format!("{cursor}{}", self.checksum(call)))
     }
 

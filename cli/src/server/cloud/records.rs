@@ -1,10 +1,10 @@
 //! What v1 and v2 do to a record. As at Roblox, a write replaces its attributes and users too.
 
-use axum::http::StatusCode;
 use playervault::{
     At, Document, Draft, Entry, ErrorKind, KeyInfo, Record, Store, UserId, VersionQuery,
 };
 
+use super::call::Call;
 use super::filter::Bounds;
 use super::revision;
 use crate::server::http::{Code, Refusal};
@@ -30,10 +30,10 @@ pub struct Held {
     pub info: KeyInfo,
 }
 
-pub enum Written {
-    Done(KeyInfo),
+pub enum Written<T> {
+    Done(T),
     /// The key holds something that the condition does not allow.
-    Refused(Held),
+    Refused(Box<Held>),
 }
 
 impl Labels {
@@ -51,7 +51,8 @@ impl Labels {
         })
     }
 
-    fn put_on(&self, entry: &mut Entry) -> playervault::Result<()> {
+    fn put_on(&self, entry: &mut Entry, value: Document) -> playervault::Result<()> {
+        entry.set_document(value)?;
         entry.set_metadata(&self.attributes)?;
         entry.set_user_ids(&self.users)
     }
@@ -96,38 +97,37 @@ pub fn within(mut query: VersionQuery, times: Bounds<playervault::Time>) -> Vers
     times.most.into_iter().fold(query, VersionQuery::until)
 }
 
-pub async fn read(store: &Store, key: &str, at: At) -> Result<Held, Refusal> {
-    store.read(key, at).await?.map(Held::from).ok_or_else(|| no_entry(key))
+pub async fn read(call: &Call, store: &Store, key: &str, at: At) -> Result<Held, Refusal> {
+    call.read(store, key, at).await??.map(Held::from).ok_or_else(|| no_entry(key))
 }
 
 pub async fn write(
+    call: &Call,
     store: &Store,
     key: &str,
     (value, labels): (Document, Labels),
     condition: Condition,
-) -> Result<Written, Refusal> {
+) -> Result<Written<KeyInfo>, Refusal> {
     if let Condition::None = condition {
         let draft = Draft::new(value).metadata(labels.attributes).user_ids(&labels.users);
         let version = store.write(key, draft).await?;
         return describe(store, key, Some(version)).await.map(Written::Done);
     }
-    let written = store.transform(key, move |entry| {
-        let obstacle = condition.obstacle(entry)?;
-        if obstacle.is_none() {
-            entry.set_document(value.clone())?;
-            labels.put_on(entry)?;
-        }
-        Ok::<_, Refusal>(obstacle)
-    });
-    let written = written.await?;
-    match written.output {
-        Some(held) => Ok(Written::Refused(held)),
-        None => describe(store, key, written.version).await.map(Written::Done),
-    }
+    let set = move |entry: &mut Entry| Ok(labels.put_on(entry, value.clone())?);
+    Ok(match change_if(call, store, key, condition, set).await? {
+        (Written::Done(()), version) => Written::Done(describe(store, key, version).await?),
+        (Written::Refused(held), _) => Written::Refused(held),
+    })
 }
 
-pub async fn increment(store: &Store, key: &str, by: i64, labels: Labels) -> Result<Held, Refusal> {
-    let written = store.transform(key, move |entry| {
+pub async fn increment(
+    call: &Call,
+    store: &Store,
+    key: &str,
+    (by, labels): (i64, Labels),
+    condition: Condition,
+) -> Result<Written<Held>, Refusal> {
+    let add = move |entry: &mut Entry| {
         let old = entry.get::<i64>().map_err(|error| match error.kind() {
             ErrorKind::WrongType => Refusal::invalid(Code::ExistingValueNotNumeric, error),
             _ => error.into(),
@@ -136,24 +136,49 @@ pub async fn increment(store: &Store, key: &str, by: i64, labels: Labels) -> Res
         let sum = old.unwrap_or(0).checked_add(by);
         let sum = sum.ok_or_else(|| Refusal::invalid(code, "the sum does not fit in 64 bits"))?;
         let value = Document::encode(&sum)?;
-        entry.set_document(value.clone())?;
-        labels.put_on(entry)?;
-        Ok::<_, Refusal>(value)
-    });
-    let written = written.await?;
-    Ok(Held { info: describe(store, key, written.version).await?, value: written.output })
+        labels.put_on(entry, value.clone())?;
+        Ok(value)
+    };
+    Ok(match change_if(call, store, key, condition, add).await? {
+        (Written::Done(value), version) => {
+            Written::Done(Held { value, info: describe(store, key, version).await? })
+        }
+        (Written::Refused(held), _) => Written::Refused(held),
+    })
 }
 
-/// Returns whether the condition was met.
-pub async fn remove(store: &Store, key: &str, condition: Condition) -> Result<bool, Refusal> {
-    let removal = store.transform(key, move |entry| {
-        let is_met = condition.obstacle(entry)?.is_none();
-        if is_met {
-            entry.remove();
+/// With an etag, only that version is removed.
+pub async fn remove(
+    call: &Call,
+    store: &Store,
+    key: &str,
+    etag: Option<String>,
+) -> Result<Written<()>, Refusal> {
+    let remove = |entry: &mut Entry| {
+        entry.remove();
+        Ok(())
+    };
+    let condition = etag.map_or(Condition::Present, Condition::Revision);
+    Ok(change_if(call, store, key, condition, remove).await?.0)
+}
+
+/// With the number of the version that it made.
+async fn change_if<T: Send + 'static>(
+    call: &Call,
+    store: &Store,
+    key: &str,
+    condition: Condition,
+    change: impl Fn(&mut Entry) -> Result<T, Refusal> + Send + 'static,
+) -> Result<(Written<T>, Option<u64>), Refusal> {
+    let caller = call.caller.clone();
+    let done = store.transform(key, move |entry| {
+        caller.charge_for(entry);
+        match condition.obstacle(entry)? {
+            Some(held) => Ok(Written::Refused(held.into())),
+            None => change(entry).map(Written::Done),
         }
-        Ok::<_, Refusal>(is_met)
     });
-    Ok(removal.await?.output)
+    done.await.map(|done| (done.output, done.version))
 }
 
 /// The info of the version that was just written. It is the newest unless someone has come between.
@@ -165,8 +190,6 @@ async fn describe(store: &Store, key: &str, version: Option<u64>) -> Result<KeyI
         }
         (_, None) => None,
     };
-    info.ok_or_else(|| {
-        let message = "the change is saved, but its version could not be read back";
-        Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, message)
-    })
+    let message = "the change is saved, but its version could not be read back";
+    info.ok_or_else(|| Refusal::internal(message))
 }

@@ -5,6 +5,7 @@
 
 use playervault::{At, ErrorKind, KeyInfo, Record, Store, Time};
 
+use super::call::Call;
 use crate::server::http::{Code, Refusal};
 
 /// From the year 1 to 1970, in the 100 ns ticks of .NET.
@@ -23,6 +24,7 @@ pub fn id(info: &KeyInfo) -> String {
 /// The version with this id, or with this number as the tool shows it. `None` if the key has no such
 /// version, and `Some(None)` for a removal.
 pub async fn read(
+    call: &Call,
     store: &Store,
     key: &str,
     wanted: &str,
@@ -31,7 +33,7 @@ pub async fn read(
     let in_an_id = || u64::from_str_radix(wanted.split('.').nth(1)?, 16).ok();
     let number = plain.or_else(in_an_id);
     let number = number.ok_or_else(|| Refusal::invalid(Code::InvalidVersionId, INVALID))?;
-    match store.read(key, At::Version(number)).await {
+    match call.read(store, key, At::Version(number)).await? {
         Ok(Some(record)) if plain.is_none() && id(&record.info) != wanted => Ok(None),
         Ok(record) => Ok(Some(record)),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),

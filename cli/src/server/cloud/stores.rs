@@ -1,25 +1,21 @@
-//! Whole stores: listing, deletion and snapshots.
+//! Whole stores: listing and deletion.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use axum::Json;
-use axum::http::StatusCode;
 use axum::response::IntoResponse;
-use playervault::{Page, Paging, StoreInfo, Time, admin};
+use playervault::{Page, Paging, StoreInfo, Time};
 use serde_json::{Value, json};
-use tokio::task::spawn_blocking;
 
 use super::call::Call;
 use super::paging::Pager;
 use super::{Reply, filter};
 use crate::api_keys::KeyRole;
-use crate::own_store::OwnStore;
 use crate::server::http::Refusal;
+use crate::server::store_deletion;
 
 const V1: Pager = Pager::v1(1);
 const V2: Pager = Pager::v2(100);
-const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// The deleted stores, and until when they can be undeleted.
 type Deleted = BTreeMap<String, Time>;
@@ -45,47 +41,26 @@ pub async fn list_v2(call: Call) -> Reply {
 
 pub async fn delete(call: Call) -> Reply {
     call.caller.require(KeyRole::Admin)?;
-    let (info, mut until) = find(&call, call.part("store")).await?;
-    if until.is_none() {
-        let store = call.store(&info.name, None)?;
-        spawn_blocking(move || admin::delete_store(&store, || {})).await??;
-        tracing::info!(store = info.name, by = call.caller.note().actor, "a store was deleted");
-        (_, until) = find(&call, &info.name).await?;
-    }
-    Ok(Json(describe(&call, &info, until.as_ref())).into_response())
+    let (vault, name, note) =
+        (call.vault().clone(), call.part("store").to_owned(), call.caller.note());
+    let (info, _) =
+        call.app.changers.run(move || store_deletion::delete(&vault, &name, &note)).await?;
+    let deleted = call.vault().deleted_stores().await?;
+    Ok(Json(describe(&call, &info, deleted.get(&info.name))).into_response())
 }
 
 pub async fn undelete(call: Call) -> Reply {
     call.caller.require(KeyRole::Admin)?;
-    let (info, _) = find(&call, call.part_before("store", ":undelete")?).await?;
-    let store = call.store(&info.name, None)?;
-    let failed = spawn_blocking(move || admin::undelete_store(&store, || {})).await??.failed;
-    tracing::info!(store = info.name, by = call.caller.note().actor, "a store was undeleted");
-    if let Some(first) = failed.first() {
-        let message = format_args!("the store is back, but for {} keys: {first}", failed.len());
-        return Err(Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, message));
+    let name = call.part_before("store", ":undelete")?.to_owned();
+    let (vault, note) = (call.vault().clone(), call.caller.note());
+    let (info, done) =
+        call.app.changers.run(move || store_deletion::undelete(&vault, &name, &note)).await?;
+    if let Some(first) = done.failed.first() {
+        let message =
+            format_args!("the store is back, but for {} keys: {first}", done.failed.len());
+        return Err(Refusal::internal(message));
     }
     Ok(Json(describe(&call, &info, None)).into_response())
-}
-
-/// As at Roblox there is one for each day in UTC, so a script cannot push out the earlier ones.
-pub async fn snapshot(call: Call) -> Reply {
-    call.caller.require(KeyRole::Admin)?;
-    let (vault, taken) = (call.vault(), OwnStore::Snapshots.in_vault(call.vault())?);
-    let today = vault.now().unix_micros().div_euclid(DAY.as_micros() as i64).to_string();
-    let earlier = taken.get::<Time>(&today).await?;
-    let time = match earlier {
-        Some(time) => time,
-        None => {
-            let time = vault.snapshot().await?;
-            taken.set(&today, &time, DAY).await?;
-            tracing::info!(by = call.caller.note().actor, "a snapshot of {time} was taken");
-            time
-        }
-    };
-    let reply =
-        json!({"newSnapshotTaken": earlier.is_none(), "latestSnapshotTime": time.to_string()});
-    Ok(Json(reply).into_response())
 }
 
 /// A page may be short. Only the last is empty, as some clients stop there.
@@ -103,13 +78,6 @@ async fn list(
             _ => return Ok(page),
         }
     }
-}
-
-async fn find(call: &Call, name: &str) -> Result<(StoreInfo, Option<Time>), Refusal> {
-    let first = call.vault().list_stores(name, Paging::first(1)).await?.items.pop();
-    let missing = || Refusal::not_found(format_args!("there is no store {name:?}"));
-    let info = first.filter(|store| store.name == name).ok_or_else(missing)?;
-    Ok((info, call.vault().deleted_stores().await?.remove(name)))
 }
 
 fn describe(call: &Call, store: &StoreInfo, deleted_until: Option<&Time>) -> Value {

@@ -9,7 +9,7 @@ use axum::response::{IntoResponse, Response};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use md5::{Digest, Md5};
-use playervault::{At, KeyInfo, KeyQuery, Order, Store, VersionQuery};
+use playervault::{At, KeyInfo, Order, Store, VersionQuery};
 use serde::Serialize;
 use serde_json::json;
 
@@ -19,6 +19,7 @@ use super::paging::Pager;
 use super::records::{self, Condition, Held, Labels, Written};
 use super::{Reply, revision};
 use crate::server::http::{Code, Refusal, convert};
+use crate::server::key_search::KeySearch;
 
 const PAGER: Pager = Pager::v1(16);
 const ATTRIBUTES: &str = "roblox-entry-attributes";
@@ -48,37 +49,29 @@ impl From<&KeyInfo> for Version {
 }
 
 pub async fn list_keys(call: Call) -> Reply {
-    let mut keys = KeyQuery::prefix(call.query.text("prefix").unwrap_or_default()).with_deleted();
-    if call.query.flag("allScopes")? {
-        keys = keys.in_all_scopes();
-    }
-    let page = store(&call)?.list_keys(keys, PAGER.paging(&call)?).await?;
-    let keys = page.items.iter().map(|listed| json!({"scope": listed.scope, "key": listed.key}));
-    let (keys, next) = (Vec::from_iter(keys), PAGER.next_token(&call, &page));
+    let search = KeySearch {
+        prefix: call.query.text("prefix").unwrap_or_default(),
+        with_deleted: true,
+        in_all_scopes: call.query.flag("allScopes")?,
+    };
+    let (keys, next) = PAGER.keys(&call, &store(&call)?, search).await?;
+    let keys = Vec::from_iter(keys.iter().map(|it| json!({"scope": it.scope, "key": it.key})));
     Ok(Json(json!({"keys": keys, "nextPageCursor": next})).into_response())
 }
 
 pub async fn get(call: Call) -> Reply {
-    Ok(present(&records::read(&store(&call)?, key(&call)?, At::Latest).await?))
+    Ok(present(&records::read(&call, &store(&call)?, key(&call)?, At::Latest).await?))
 }
 
 pub async fn get_version(call: Call) -> Reply {
     let id = call.query.required("versionId", Code::InvalidVersionId)?;
-    let record = revision::read(&store(&call)?, key(&call)?, id).await?.flatten();
+    let record = revision::read(&call, &store(&call)?, key(&call)?, id).await?.flatten();
     let missing = || Refusal::not_found("no such version has a value");
     Ok(present(&record.ok_or_else(|| missing().with_code(Code::VersionNotFound))?.into()))
 }
 
 pub async fn set(call: Call) -> Reply {
-    let condition = match (call.query.text("matchVersion"), call.query.flag("exclusiveCreate")?) {
-        (None, false) => Condition::None,
-        (None, true) => Condition::Absent,
-        (Some(id), false) => Condition::Revision(id.into()),
-        (Some(_), true) => {
-            let code = Code::ExclusiveCreateAndMatchVersionCannotBeSet;
-            return Err(Refusal::invalid(code, "give matchVersion or exclusiveCreate, not both"));
-        }
-    };
+    let condition = condition(&call)?;
     if call.headers.get(CHECKSUM).is_some_and(|sent| *sent != checksum(&call.body)) {
         return Err(Refusal::invalid(
             Code::ChecksumMismatch,
@@ -88,21 +81,31 @@ pub async fn set(call: Call) -> Reply {
     let json = str::from_utf8(&call.body)
         .map_err(|_| Refusal::invalid(Code::ContentNotJson, "the body is not UTF-8"))?;
     let new = (convert(json.len() as u64, || records::parse_value(json))?, labels(&call)?);
-    Ok(match records::write(&store(&call)?, key(&call)?, new, condition).await? {
+    Ok(match records::write(&call, &store(&call)?, key(&call)?, new, condition).await? {
         Written::Done(info) => Json(Version::from(&info)).into_response(),
-        Written::Refused(held) => (StatusCode::PRECONDITION_FAILED, present(&held)).into_response(),
+        Written::Refused(held) => failed_on(&held),
     })
 }
 
 pub async fn increment(call: Call) -> Reply {
     let by = call.query.integer("incrementBy")?.unwrap_or(1);
-    Ok(present(&records::increment(&store(&call)?, key(&call)?, by, labels(&call)?).await?))
+    let (step, condition) = ((by, labels(&call)?), condition(&call)?);
+    Ok(match records::increment(&call, &store(&call)?, key(&call)?, step, condition).await? {
+        Written::Done(held) => present(&held),
+        Written::Refused(held) => failed_on(&held),
+    })
 }
 
 pub async fn delete(call: Call) -> Reply {
-    let key = key(&call)?;
-    store(&call)?.remove(key).await?.ok_or_else(|| records::no_entry(key))?;
-    Ok(StatusCode::NO_CONTENT.into_response())
+    let (store, key) = (store(&call)?, key(&call)?);
+    let Some(etag) = call.query.text("matchVersion") else {
+        store.remove(key).await?.ok_or_else(|| records::no_entry(key))?;
+        return Ok(StatusCode::NO_CONTENT.into_response());
+    };
+    Ok(match records::remove(&call, &store, key, Some(etag.into())).await? {
+        Written::Done(()) => StatusCode::NO_CONTENT.into_response(),
+        Written::Refused(held) => failed_on(&held),
+    })
 }
 
 pub async fn list_versions(call: Call) -> Reply {
@@ -138,6 +141,18 @@ fn key(call: &Call) -> Result<&str, Refusal> {
     call.query.required("entryKey", Code::InvalidEntryKey)
 }
 
+fn condition(call: &Call) -> Result<Condition, Refusal> {
+    match (call.query.text("matchVersion"), call.query.flag("exclusiveCreate")?) {
+        (None, false) => Ok(Condition::None),
+        (None, true) => Ok(Condition::Absent),
+        (Some(id), false) => Ok(Condition::Revision(id.into())),
+        (Some(_), true) => {
+            let code = Code::ExclusiveCreateAndMatchVersionCannotBeSet;
+            Err(Refusal::invalid(code, "give matchVersion or exclusiveCreate, not both"))
+        }
+    }
+}
+
 fn labels(call: &Call) -> Result<Labels, Refusal> {
     let header = |name| call.headers.get(name).map(|it| it.as_bytes()).filter(|it| !it.is_empty());
     let users = header(USER_IDS).map(serde_json::from_slice).transpose().map_err(|error| {
@@ -161,6 +176,10 @@ fn present(Held { value, info }: &Held) -> Response {
         (USER_IDS, in_ascii(&json!(info.user_ids()).to_string())),
     ];
     (headers, body).into_response()
+}
+
+fn failed_on(held: &Held) -> Response {
+    (StatusCode::PRECONDITION_FAILED, present(held)).into_response()
 }
 
 fn checksum(body: &[u8]) -> String {

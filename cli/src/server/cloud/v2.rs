@@ -3,16 +3,18 @@
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use playervault::{At, Document, KeyInfo, KeyQuery, Order, Store, UserId, VersionQuery};
-use serde::{Deserialize, Serialize};
+use playervault::{At, Document, KeyInfo, Order, Store, UserId, VersionQuery};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use super::call::{ALL_SCOPES, Call, integer};
+use super::call::{ALL_SCOPES, Call};
+use super::number::integer;
 use super::paging::Pager;
 use super::records::{self, Condition, Held, Labels, Written};
 use super::{Reply, filter, revision};
 use crate::server::http::{Code, Refusal, convert};
+use crate::server::key_search::KeySearch;
 
 const KEYS: Pager = Pager::v2(256);
 const REVISIONS: Pager = Pager::v2(100);
@@ -22,7 +24,7 @@ pub const EXISTS: &str = "Entry already exists.";
 /// The body of a write.
 #[derive(Deserialize)]
 struct Sent<'a> {
-    #[serde(borrow)]
+    #[serde(borrow, default, deserialize_with = "even_if_null")]
     value: Option<&'a RawValue>,
     #[serde(borrow)]
     amount: Option<&'a RawValue>,
@@ -61,20 +63,18 @@ enum Attributes {
 }
 
 pub async fn list(call: Call) -> Reply {
-    let mut keys = KeyQuery::prefix(filter::prefix(&call.query)?);
-    if call.query.flag("showDeleted")? {
-        keys = keys.with_deleted();
-    }
     let scope = scope(&call);
-    if scope == Some(ALL_SCOPES) {
-        keys = keys.in_all_scopes();
-    }
-    let page = call.store(call.part("store"), scope)?.list_keys(keys, KEYS.paging(&call)?).await?;
-    let entries = page.items.iter().map(|listed| {
+    let search = KeySearch {
+        prefix: filter::prefix(&call.query)?,
+        with_deleted: call.query.flag("showDeleted")?,
+        in_all_scopes: scope == Some(ALL_SCOPES),
+    };
+    let (keys, next) = KEYS.keys(&call, &call.store(call.part("store"), scope)?, search).await?;
+    let entries = keys.iter().map(|listed| {
         let path = path(&call, scope.and(Some(&listed.scope)), &listed.key);
         json!({"path": path, "id": listed.key})
     });
-    let (entries, next) = (Vec::from_iter(entries), KEYS.next_token(&call, &page));
+    let entries = Vec::from_iter(entries);
     Ok(Json(json!({"dataStoreEntries": entries, "nextPageToken": next})).into_response())
 }
 
@@ -86,13 +86,13 @@ pub async fn get(call: Call) -> Reply {
     }
     let (key, wanted) = id.rsplit_once('@').unwrap_or((id, "latest"));
     let held = if wanted == "latest" {
-        records::read(&store, key, At::Latest).await?
+        records::read(&call, &store, key, At::Latest).await?
     } else if let Some(time) = wanted.strip_prefix("latest:") {
         let invalid = || Refusal::invalid(Code::Unknown, "an RFC 3339 time must follow @latest:");
-        records::read(&store, key, At::Time(filter::time(time).ok_or_else(invalid)?)).await?
+        records::read(&call, &store, key, At::Time(filter::time(time).ok_or_else(invalid)?)).await?
     } else {
         let invalid = || Refusal::invalid(Code::InvalidVersionId, revision::INVALID);
-        let version = revision::read(&store, key, wanted).await?.ok_or_else(invalid)?;
+        let version = revision::read(&call, &store, key, wanted).await?.ok_or_else(invalid)?;
         version.ok_or_else(|| Refusal::not_found("that revision is a removal"))?.into()
     };
     convert(held.info.size(), || present(&call, key, &held.value, &held.info))
@@ -106,7 +106,7 @@ pub async fn create(call: Call) -> Reply {
 
 pub async fn update(call: Call) -> Reply {
     let may_be_missing = call.query.flag("allowMissing")?;
-    let condition = |etag: Option<String>| match etag.filter(|etag| !etag.is_empty()) {
+    let condition = |etag: Option<String>| match etag {
         Some(etag) => Condition::Revision(etag),
         None if may_be_missing => Condition::None,
         None => Condition::Present,
@@ -115,17 +115,22 @@ pub async fn update(call: Call) -> Reply {
 }
 
 pub async fn delete(call: Call) -> Reply {
-    let etag = call.query.text("etag");
-    let condition = etag.map_or(Condition::Present, |etag| Condition::Revision(etag.into()));
-    let is_removed = records::remove(&store(&call)?, call.part("id"), condition).await?;
-    is_removed.then(|| Json(json!({})).into_response()).ok_or_else(stale_etag)
+    let sent: Option<Sent<'_>> = if call.body.is_empty() { None } else { call.json()? };
+    let etag = etag(&call, sent.and_then(|sent| sent.etag))?;
+    match records::remove(&call, &store(&call)?, call.part("id"), etag).await? {
+        Written::Done(()) => Ok(Json(json!({})).into_response()),
+        Written::Refused(_) => Err(stale_etag()),
+    }
 }
 
 pub async fn increment(call: Call) -> Reply {
     let (key, sent) = (call.part_before("id", ":increment")?, call.json::<Sent<'_>>()?);
-    let by = sent.amount.map_or(Ok(1), |amount| integer("amount", amount))?;
-    let Held { value, info } = records::increment(&store(&call)?, key, by, sent.labels()?).await?;
-    present(&call, key, &value, &info)
+    let step = (sent.amount.map_or(Ok(1), |amount| integer("amount", amount))?, sent.labels()?);
+    let condition = etag(&call, sent.etag)?.map_or(Condition::None, Condition::Revision);
+    match records::increment(&call, &store(&call)?, key, step, condition).await? {
+        Written::Done(Held { value, info }) => present(&call, key, &value, &info),
+        Written::Refused(_) => Err(stale_etag()),
+    }
 }
 
 async fn list_revisions(call: &Call, store: &Store, key: &str) -> Reply {
@@ -144,15 +149,29 @@ async fn write(
     key: &str,
     condition: impl FnOnce(Option<String>) -> Condition,
 ) -> Result<Option<Response>, Refusal> {
-    let (json, new, etag) = convert(call.body.len() as u64, || {
+    let (json, new, sent_etag) = convert(call.body.len() as u64, || {
         let sent: Sent<'_> = call.json()?;
         let json = sent.value.ok_or_else(|| Refusal::invalid(Code::Unknown, "value is missing"))?;
         Ok::<_, Refusal>((json, (records::parse_value(json.get())?, sent.labels()?), sent.etag))
     })?;
-    match records::write(&store(call)?, key, new, condition(etag)).await? {
+    match records::write(call, &store(call)?, key, new, condition(etag(call, sent_etag)?)).await? {
         Written::Done(info) => present(call, key, json, &info).map(Some),
         Written::Refused(_) => Ok(None),
     }
+}
+
+/// From the body or the query.
+fn etag(call: &Call, in_body: Option<String>) -> Result<Option<String>, Refusal> {
+    match (in_body.filter(|etag| !etag.is_empty()), call.query.text("etag")) {
+        (Some(one), Some(other)) if one != other => {
+            Err(Refusal::invalid(Code::Unknown, "the body and the query have different etags"))
+        }
+        (in_body, in_query) => Ok(in_body.or(in_query.map(String::from))),
+    }
+}
+
+fn even_if_null<'a, D: Deserializer<'a>>(json: D) -> Result<Option<&'a RawValue>, D::Error> {
+    Deserialize::deserialize(json).map(Some)
 }
 
 fn stale_etag() -> Refusal {

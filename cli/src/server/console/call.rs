@@ -1,5 +1,6 @@
 //! One request from the console, taken apart.
 
+use std::cell::RefCell;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -8,13 +9,14 @@ use axum::extract::{RawQuery, State};
 use axum::http::StatusCode;
 use axum::routing::{MethodFilter, MethodRouter, on};
 use axum::{Extension, Json};
-use playervault::{AdminNote, At, ErrorKind, GLOBAL_SCOPE, Page, Paging, Record, Store};
+use playervault::{AdminNote, At, GLOBAL_SCOPE, Page, Paging, Record, Store};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::server::App;
-use crate::server::access::{Admitted, Caller};
-use crate::server::http::{Code, Query, Refusal};
+use crate::server::access::{Admitted, Caller, Tab};
+use crate::server::http::{Code, Query, Refusal, parse_json};
+use crate::server::workers::Workers;
 
 pub type Answer = Result<Value, Refusal>;
 
@@ -22,6 +24,7 @@ pub struct Call {
     pub(super) app: Arc<App>,
     pub caller: Arc<Caller>,
     pub query: Query,
+    pub tab: RefCell<Tab>,
     body: Bytes,
 }
 
@@ -31,19 +34,26 @@ struct Reasoned {
 }
 
 pub(super) fn reading(work: fn(&Call) -> Answer) -> MethodRouter<Arc<App>> {
-    route(MethodFilter::GET, work)
+    route(MethodFilter::GET, |app| &app.readers, work)
 }
 
 pub(super) fn writing(work: fn(&Call) -> Answer) -> MethodRouter<Arc<App>> {
-    route(MethodFilter::POST, work)
+    route(MethodFilter::POST, |app| &app.changers, work)
 }
 
 /// `work` gets a thread of its own: the library's admin calls block, and large values take a while.
-fn route(method: MethodFilter, work: fn(&Call) -> Answer) -> MethodRouter<Arc<App>> {
-    let handler = move |State(app), Extension(Admitted { caller, body }), RawQuery(query)| async move {
+fn route(
+    method: MethodFilter,
+    workers: fn(&App) -> &Workers,
+    work: fn(&Call) -> Answer,
+) -> MethodRouter<Arc<App>> {
+    let handler = move |State::<Arc<App>>(app),
+                        Extension(Admitted { caller, body }),
+                        RawQuery(query)| async move {
         let query = Query::parse(&query.unwrap_or_default())?;
-        let call = Call { app, caller, query, body };
-        tokio::task::spawn_blocking(move || work(&call)).await?.map(Json)
+        let tab = Tab::after(&body, &caller).into();
+        let call = Call { app: app.clone(), caller, query, tab, body };
+        workers(&app).run(move || work(&call)).await.map(Json)
     };
     on(method, handler)
 }
@@ -77,9 +87,24 @@ impl Call {
 
     /// The version that the query names.
     pub fn record(&self) -> Result<Record, Refusal> {
-        let version = self.required("version")?;
-        let record = self.store()?.read(self.key()?, At::Version(version)).wait()?;
+        self.version(self.required("version")?)
+    }
+
+    pub fn version(&self, version: u64) -> Result<Record, Refusal> {
+        let record = self.read(At::Version(version))?;
         record.ok_or_else(|| Refusal::not_found(format_args!("version {version} is a removal")))
+    }
+
+    /// Its size counts against the caller's rate.
+    pub fn read(&self, at: At) -> Result<Option<Record>, Refusal> {
+        let record = self.store()?.read(self.key()?, at).wait()?;
+        self.tab.borrow_mut().add_record(record.as_ref()).map(|()| record)
+    }
+
+    /// The store, scope and key, for the log.
+    pub fn target(&self) -> Result<String, Refusal> {
+        let store = self.store()?;
+        Ok(format!("key {:?} of store {:?}, scope {:?}", self.key()?, store.name(), store.scope()))
     }
 
     pub fn required<T: FromStr>(&self, name: &str) -> Result<T, Refusal> {
@@ -91,8 +116,7 @@ impl Call {
     }
 
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Refusal> {
-        serde_json::from_slice(&self.body)
-            .map_err(|error| invalid(format_args!("the body is not valid: {error}")))
+        parse_json(&self.body)
     }
 }
 
@@ -104,13 +128,4 @@ pub fn listing<T, Shown: Serialize>(page: Page<T>, show: impl FnMut(T) -> Option
 
 pub fn invalid(why: impl std::fmt::Display) -> Refusal {
     Refusal::new(StatusCode::BAD_REQUEST, why)
-}
-
-/// For the errors of a repair. The page offers its choices for a trade when it gets 422.
-pub fn refused(error: playervault::Error) -> Refusal {
-    match error.kind() {
-        ErrorKind::Rejected => Refusal::new(StatusCode::CONFLICT, error),
-        ErrorKind::CutsATrade => Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, error),
-        _ => error.into(),
-    }
 }

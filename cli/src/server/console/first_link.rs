@@ -56,21 +56,25 @@ pub(super) async fn redeem(
         let message = "this link has been used, or has expired; sign in with an API key";
         return Err(Refusal::new(StatusCode::UNAUTHORIZED, message));
     }
-    let made = tokio::task::spawn_blocking(move || make_key(&app.vault)).await?;
-    let key = made.map_err(|error| Refusal::new(StatusCode::CONFLICT, error))?;
-    tracing::info!("the console's link has made the admin key {KEY_NAME:?}");
+    let vault = app.vault.clone();
+    let key = app.changers.run(move || make_key(&vault)).await?;
     Ok(Json(json!({"key": key})))
 }
 
-fn make_key(vault: &Vault) -> Result<String> {
-    let secret = new_secret()?;
-    ApiKeys::of(vault)?.add(ApiKey {
+fn make_key(vault: &Vault) -> Result<String, Refusal> {
+    let secret = new_secret().map_err(Refusal::internal)?;
+    let is_first = ApiKeys::of(vault)?.add_if_first(ApiKey {
         name: KEY_NAME.into(),
         role: KeyRole::Admin,
         hash: KeyHash::of(secret.as_bytes()),
         created: vault.now(),
         created_by: "the first link".into(),
     })?;
+    if !is_first {
+        let message = "the vault has an API key by now, so this link has ended; sign in with a key";
+        return Err(Refusal::new(StatusCode::UNAUTHORIZED, message));
+    }
+    tracing::info!("the console's link has made the admin key {KEY_NAME:?}");
     Ok(secret)
 }
 

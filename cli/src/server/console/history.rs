@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::call::{Answer, Call, invalid, listing};
 use crate::changes::{self, Changed, cut_short};
 use crate::rows::{TradeRow, VersionRow};
+use crate::server::audit::logged;
 use crate::server::http::Refusal;
 
 const VERSIONS: usize = 50;
@@ -32,12 +33,17 @@ fn newest_first(call: &Call, size: usize) -> Result<Page<KeyInfo>, Refusal> {
         Some(time) => query.until(Time::from_unix_micros(time.map_err(invalid)?.as_microsecond())),
         None => query,
     };
-    Ok(call.store()?.list_versions(call.key()?, query, call.paging(size)).wait()?)
+    let page = call.store()?.list_versions(call.key()?, query, call.paging(size)).wait()?;
+    call.tab.borrow_mut().add_rows(page.items.len())?;
+    Ok(page)
 }
 
 pub fn diff(call: &Call) -> Answer {
-    let (from, to) = (At::Version(call.required("from")?), At::Version(call.required("to")?));
-    Ok(shown(&changes::between(&call.store()?, call.key()?, from, to)?))
+    let value = |side| {
+        let record = call.read(At::Version(call.required(side)?))?;
+        Ok::<_, Refusal>(record.map(|record| record.value))
+    };
+    Ok(shown(&changes::between_values(value("from")?, value("to")?)))
 }
 
 pub fn shown(changes: &[Changed]) -> Value {
@@ -53,9 +59,10 @@ pub fn shown(changes: &[Changed]) -> Value {
 /// It makes no version, so the log has who did it and why.
 pub fn pin(call: &Call) -> Answer {
     let (store, key, note) = (call.store()?, call.key()?, call.note()?);
-    let (version, pinned) = (call.required("version")?, call.query.flag("pinned")?);
-    if pinned { store.pin(key, version) } else { store.unpin(key, version) }.wait()?;
-    let (store, reason) = (store.name(), note.reason.unwrap_or_default());
-    tracing::info!(store, key, version, pinned, actor = note.actor, reason, "a pin was changed");
+    let (version, pinned): (u64, _) = (call.required("version")?, call.query.flag("pinned")?);
+    let verb = if pinned { "pin" } else { "unpin" };
+    logged(&note, &format!("{verb} version {version} of {}", call.target()?), || {
+        Ok(if pinned { store.pin(key, version) } else { store.unpin(key, version) }.wait()?)
+    })?;
     Ok(json!({}))
 }

@@ -9,6 +9,7 @@ mod call;
 mod edit;
 mod first_link;
 mod history;
+mod premises;
 mod record;
 mod restore;
 mod stores;

@@ -3,9 +3,10 @@
 use playervault::{Document, Entry, Error, GLOBAL_SCOPE, Paging, Player, Players, admin};
 use serde_json::json;
 
-use super::call::{Answer, Call, invalid, refused};
+use super::call::{Answer, Call, invalid};
 use crate::escape;
 use crate::rows::{ReceiptRow, VersionRow};
+use crate::server::audit::logged;
 use crate::server::http::Refusal;
 
 const PURCHASES: usize = 100;
@@ -62,7 +63,12 @@ pub fn purchases(call: &Call) -> Answer {
     let players = Players::builder(&call.app.vault, store.name()).build()?;
     // The ledger lists oldest first, and one character after another.
     let pages = admin::pages(Paging::first(1000), |at| players.purchases(Player::from(user), at));
-    let mut all = pages.collect::<Result<Vec<_>, _>>()?.concat();
+    let mut all = Vec::new();
+    for page in pages {
+        let page = page?;
+        call.tab.borrow_mut().add_rows(page.len())?;
+        all.extend(page);
+    }
     all.sort_by_key(|purchase| purchase.recorded);
     // It counts from the oldest, so that a new purchase does not shift the pages.
     all.truncate(call.query.integer("cursor")?.unwrap_or(usize::MAX));
@@ -80,23 +86,23 @@ pub fn purchases(call: &Call) -> Answer {
 
 /// Only if the key is still at the version that the operator saw.
 pub fn delete(call: &Call) -> Answer {
-    let seen: u64 = call.required("version")?;
+    let (seen, caller): (u64, _) = (call.required("version")?, call.caller.clone());
     let remove = move |entry: &mut Entry| {
+        caller.charge_for(entry);
         if entry.info().is_none_or(|info| info.version() != seen) {
             return Err(Error::rejected("the record has changed since you loaded it"));
         }
         entry.remove();
         Ok(())
     };
-    let done = call.signed_store()?.transform(call.key()?, remove).wait().map_err(refused)?;
+    let done = call.signed_store()?.transform(call.key()?, remove).wait()?;
     Ok(json!({"version": done.version}))
 }
 
 /// It makes no version, so the log has who did it and why.
 pub fn unlock(call: &Call) -> Answer {
     let (store, key, note) = (call.store()?, call.key()?, call.note()?);
-    admin::unlock(&store, key)?;
-    let (store, reason) = (store.name(), note.reason.unwrap_or_default());
-    tracing::info!(store, key, actor = note.actor, reason, "a session was ended");
+    let deed = format!("end the session on {}", call.target()?);
+    logged(&note, &deed, || Ok(admin::unlock(&store, key)?))?;
     Ok(json!({}))
 }

@@ -1,13 +1,14 @@
 //! The tool's restore, with its preview.
 
 use axum::http::StatusCode;
-use playervault::admin::pages;
-use playervault::{At, Cause, KeyInfo, Order, Paging, Store, VersionQuery};
+use playervault::admin::{PathRestore, pages};
+use playervault::{At, Cause, KeyInfo, Order, Paging, Patch, Store, VersionQuery};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::call::{Answer, Call, invalid, refused};
-use super::history;
+use super::call::{Answer, Call, invalid};
+use super::premises::{Premises, has_an_index, parent};
+use super::{edit, history};
 use crate::restoring::{Choices, Extent, Restoration};
 use crate::rewinding::RewindArgs;
 use crate::rows::kind_name;
@@ -25,7 +26,7 @@ pub fn preview(call: &Call) -> Answer {
     let store = call.store()?;
     // First, so that it is never newer than what the preview shows.
     let seen = store.info(call.key()?).wait()?.map(|info| info.version());
-    let preview = with_restoration(call, &store, &[], |it| it.preview(|| ()).map_err(refused))?;
+    let preview = with_restoration(call, &store, &[], |it| Ok(it.preview(|| ())?))?;
     let later = preview.later.iter().map(|receipt| {
         let (kind, product) = (kind_name(receipt.kind), &receipt.product);
         json!({"id": receipt.id, "kind": kind, "product": product, "quantity": receipt.quantity})
@@ -41,16 +42,32 @@ pub fn preview(call: &Call) -> Answer {
 pub fn run(call: &Call) -> Answer {
     let (store, Body { seen, redeliver }) = (call.signed_store()?, call.json()?);
     check_only_played_since(&store, call.key()?, seen)?;
-    let (version, failed) = with_restoration(call, &store, &redeliver, |it| {
-        match &it.extent {
-            Extent::Whole(rewind) => rewind.run(|_| ()).map(|done| (done.version, done.failed)),
-            Extent::Part(_, restore) => restore.run().map(|version| (Some(version), Vec::new())),
+    let (version, failed) = with_restoration(call, &store, &redeliver, |it| match &it.extent {
+        Extent::Whole(rewind) => Ok(rewind.run(|_| ()).map(|done| (done.version, done.failed))?),
+        Extent::Part(path, _) if has_an_index(path) && !redeliver.is_empty() => {
+            Err(invalid("to deliver something again, restore the whole array"))
         }
-        .map_err(refused)
+        Extent::Part(_, restore) => Ok((Some(run_part(call, &store, restore, seen)?), Vec::new())),
     })?;
     Ok(
         json!({"version": version, "failed": Vec::from_iter(failed.iter().map(ToString::to_string))}),
     )
+}
+
+/// The library puts the part at its path whatever has become of the way there.
+fn run_part(call: &Call, store: &Store, restore: &PathRestore, seen: u64) -> Result<u64, Refusal> {
+    let (path, seen) = (call.path(), call.version(seen)?);
+    if has_an_index(path) {
+        // For its refusals, such as of a trade. Only an edit can check the element as it writes.
+        restore.preview()?;
+        return Ok(edit::put(call, store, &seen, call.record()?.value.get(path)?)?.0);
+    }
+    if let Some(parent) = parent(path)
+        && seen.value.get(parent)?.is_some()
+    {
+        Premises::of_presence(parent).edit(store, call.key()?, &seen, &Patch::default())?;
+    }
+    Ok(restore.run()?)
 }
 
 fn with_restoration<T>(
@@ -66,6 +83,8 @@ fn with_restoration<T>(
         Some("leave") => (false, true),
         Some(_) => return Err(invalid("partners must be include or leave")),
     };
+    // The library reads these two, and does not tell their sizes.
+    [At::Latest, At::Version(version)].into_iter().try_for_each(|at| call.read(at).map(drop))?;
     let rewind = RewindArgs { with_partners, no_redeliver, dry_run: false };
     let choices = Choices { path: Some(call.path()), redeliver, alone, rewind: &rewind };
     work(&Restoration::new(store, call.key()?, At::Version(version), version, choices)?)

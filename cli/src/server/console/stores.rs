@@ -1,13 +1,16 @@
 //! Stores, their keys, and the search for a player.
 
-use playervault::{KeyQuery, ListedKey, Paging, Pending, Player, Store, admin};
+use playervault::{KeyQuery, ListedKey, Paging, Pending, Player, Store};
 use serde_json::{Value, json};
+use tokio::runtime::Handle;
 
 use super::call::{Answer, Call, listing};
 use crate::api_keys::KeyRole;
 use crate::args::user_id;
 use crate::rows::{KeyRow, StoreRow};
 use crate::server::http::{Code, Refusal};
+use crate::server::key_search::KeySearch;
+use crate::server::store_deletion;
 
 const PAGE: usize = 100;
 /// For each store and each reading of the text.
@@ -26,26 +29,30 @@ pub fn list(call: &Call) -> Answer {
 
 pub fn delete(call: &Call) -> Answer {
     call.caller.require(KeyRole::Admin)?;
-    Ok(json!({"keys": admin::delete_store(&call.signed_store()?, || ())?.keys, "failed": []}))
+    let (_, keys) = store_deletion::delete(&call.app.vault, call.store()?.name(), &call.note()?)?;
+    Ok(json!({"keys": keys, "failed": []}))
 }
 
 pub fn undelete(call: &Call) -> Answer {
     call.caller.require(KeyRole::Admin)?;
-    let done = admin::undelete_store(&call.signed_store()?, || ())?;
+    let (_, done) = store_deletion::undelete(&call.app.vault, call.store()?.name(), &call.note()?)?;
     let failed = Vec::from_iter(done.failed.iter().map(ToString::to_string));
     Ok(json!({"keys": done.keys, "failed": failed}))
 }
 
 pub fn keys(call: &Call) -> Answer {
     let (store, prefix) = (call.store()?, call.query.text("prefix"));
-    let query = match (prefix, call.query.text("scope")) {
+    let search = KeySearch {
+        prefix: prefix.unwrap_or_default(),
+        with_deleted: call.query.flag("deleted")?,
         // A prefix in every scope would walk through all the store's keys.
-        (None, None) => KeyQuery::default().in_all_scopes(),
-        _ => KeyQuery::prefix(prefix.unwrap_or_default()),
+        in_all_scopes: prefix.is_none() && call.query.text("scope").is_none(),
     };
-    let query = if call.query.flag("deleted")? { query.with_deleted() } else { query };
-    let page = store.list_keys(query, call.paging(PAGE)).wait()?;
-    Ok(listing(page, |key| Some(row(&store, key))))
+    let tab = &mut call.tab.borrow_mut();
+    let (keys, next) =
+        Handle::current().block_on(search.page(&store, call.paging(PAGE), PAGE, tab))?;
+    let items = Vec::from_iter(keys.into_iter().map(|key| row(&store, key)));
+    Ok(json!({"items": items, "next": next.as_ref().and_then(Paging::cursor)}))
 }
 
 /// Reads the text as a user's id and as the start of a key, in a page of stores.
@@ -55,6 +62,7 @@ pub fn search(call: &Call) -> Answer {
     let mut stores = vault.list_stores("", call.paging(PAGE)).wait()?;
     let (mut of_the_user, mut by_prefix) = (Vec::new(), Vec::new());
     for info in stores.items.drain(..) {
+        call.tab.borrow_mut().add_rows(2 * HITS)?;
         let store = vault.store(&info.name)?;
         let starting = |prefix: &str, most| {
             store.list_keys(KeyQuery::prefix(prefix).with_deleted(), Paging::first(most))

@@ -1,5 +1,6 @@
 //! Roblox's right-to-erasure webhook. A request is saved, then acknowledged, and carried out afterwards.
 
+mod backlog;
 mod queue;
 mod signature;
 
@@ -15,6 +16,7 @@ use playervault::{UserId, Vault};
 use serde::Deserialize;
 use serde_json::json;
 
+pub use self::backlog::Backlog;
 use self::queue::Queue;
 use self::signature::SECRET_VARIABLE;
 pub use self::signature::Secret;
@@ -45,14 +47,18 @@ struct Payload {
 
 impl Erasures {
     /// Requests from earlier runs are carried out even if there is no secret now.
-    pub fn start(vault: &Vault, secret: Option<Secret>) -> playervault::Result<Self> {
-        let queue = Arc::new(Queue::new(vault)?);
+    pub fn start(
+        vault: &Vault,
+        is_directory: bool,
+        secret: Option<Secret>,
+    ) -> playervault::Result<Self> {
+        let queue = Arc::new(Queue::new(vault, is_directory)?);
         tokio::spawn(queue.clone().keep_working());
         Ok(Self { secret, queue })
     }
 
-    pub fn pending(&self) -> u64 {
-        self.queue.pending()
+    pub fn backlog(&self) -> Arc<Backlog> {
+        self.queue.backlog.clone()
     }
 
     pub async fn receive(&self, request: Request, timeout: Duration) -> Result<Response, Refusal> {
@@ -61,7 +67,7 @@ impl Erasures {
             return Err(Refusal::not_found(message));
         };
         let (head, body) = request.into_parts();
-        let body = read_body(body, MAX_BODY, timeout).await?;
+        let body = read_body(body, MAX_BODY, timeout, |_| Ok(())).await?;
         let header = head.headers.get("roblox-signature").and_then(|header| header.to_str().ok());
         secret
             .check(header.unwrap_or_default(), &body, jiff::Timestamp::now())

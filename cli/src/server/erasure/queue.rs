@@ -1,9 +1,9 @@
 //! The requests that have been acknowledged, by the id of their notification, and the work on them.
 //!
 //! A request counts as done before it leaves the queue, so a crash or a duplicate in between does no harm.
+//! It holds the user's id, so in a directory it is finished only by the compaction after that.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use playervault::admin::{self, Erasure};
@@ -12,6 +12,7 @@ use tokio::sync::Notify;
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
+use super::Backlog;
 use crate::own_store::{FOR_GOOD, OwnStore};
 
 /// So many share one pass over the vault.
@@ -25,24 +26,23 @@ pub struct Queue {
     vault: Vault,
     pending: TemporaryStore,
     done: TemporaryStore,
-    len: AtomicU64,
+    uncompacted: TemporaryStore,
+    is_directory: bool,
+    pub backlog: Arc<Backlog>,
     added: Notify,
 }
 
 impl Queue {
-    pub fn new(vault: &Vault) -> Result<Self> {
+    pub fn new(vault: &Vault, is_directory: bool) -> Result<Self> {
         Ok(Self {
             vault: vault.clone(),
             pending: OwnStore::PendingErasures.in_vault(vault)?,
             done: OwnStore::DoneErasures.in_vault(vault)?,
-            len: AtomicU64::new(0),
+            uncompacted: OwnStore::UncompactedErasures.in_vault(vault)?,
+            is_directory,
+            backlog: Arc::default(),
             added: Notify::new(),
         })
-    }
-
-    /// As of the last look.
-    pub fn pending(&self) -> u64 {
-        self.len.load(Ordering::Relaxed)
     }
 
     /// Returns once the request is durable, and `false` if it was known.
@@ -54,6 +54,7 @@ impl Queue {
         }
         let add = move |old: Option<UserId>| old.is_none().then(|| user.clone());
         let is_new = self.pending.update(id, FOR_GOOD, add).await?.is_some();
+        self.backlog.add(id);
         self.added.notify_one();
         Ok(is_new)
     }
@@ -73,12 +74,22 @@ impl Queue {
 
     fn work_off(&self) -> Result<()> {
         loop {
-            let pages = admin::pages(Paging::default(), |page| self.pending.list_keys("", page));
-            let ids = pages.collect::<Result<Vec<_>>>()?.concat();
-            self.len.store(ids.len() as u64, Ordering::Relaxed);
-            let Some(first) = ids.chunks(USERS_AT_ONCE).next() else { return Ok(()) };
-            self.erase(first)?;
+            // In this order, so that an empty queue shows that all of the first have left it.
+            let (uncompacted, pending) = (ids_in(&self.uncompacted)?, ids_in(&self.pending)?);
+            self.backlog.replace(uncompacted.iter().chain(&pending));
+            match pending.chunks(USERS_AT_ONCE).next() {
+                Some(first) => self.erase(first)?,
+                None if uncompacted.is_empty() => return Ok(()),
+                None => self.compact(&uncompacted)?,
+            }
         }
+    }
+
+    fn compact(&self, ids: &[String]) -> Result<()> {
+        self.vault.compact().wait()?;
+        ids.iter().try_for_each(|id| self.uncompacted.remove(id).wait())?;
+        tracing::info!(requests = ids.len(), "the requests for erasure are out of the files");
+        Ok(())
     }
 
     fn erase(&self, ids: &[String]) -> Result<()> {
@@ -95,6 +106,9 @@ impl Queue {
         };
         for id in ids {
             self.done.set(id, &true, REMEMBERED_FOR).wait()?;
+            if self.is_directory {
+                self.uncompacted.set(id, &true, FOR_GOOD).wait()?;
+            }
             self.pending.remove(id).wait()?;
         }
         let Some(erased) = erased else { return Ok(()) };
@@ -104,4 +118,9 @@ impl Queue {
         tracing::info!(users = users.len(), keys = erased.keys.len(), "an erasure is done");
         Ok(())
     }
+}
+
+fn ids_in(store: &TemporaryStore) -> Result<Vec<String>> {
+    let pages = admin::pages(Paging::default(), |page| store.list_keys("", page));
+    Ok(pages.collect::<Result<Vec<_>>>()?.concat())
 }

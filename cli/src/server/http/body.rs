@@ -1,36 +1,62 @@
-//! Bounds on a request's size and time.
+//! A request's body, within bounds on its size and time.
 
 use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
 use bytesize::ByteSize;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::BodyExt;
+use serde::Deserialize;
 use tokio::time::timeout;
 
-use super::Refusal;
+use super::{Code, Refusal};
 
-/// A body that says it is too large is refused unread.
-pub async fn read_body(body: Body, most: ByteSize, within: Duration) -> Result<Bytes, Refusal> {
-    let too_large = || {
-        let message = format_args!("the body is over the limit of {} bytes", most.as_u64());
-        Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message)
-    };
-    if body.size_hint().lower() > most.as_u64() {
-        return Err(too_large());
-    }
-    let limited = Limited::new(body, most.as_u64().try_into().unwrap_or(usize::MAX));
-    match timeout(within, limited.collect()).await {
-        Ok(Ok(all)) => Ok(all.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
-        Ok(Err(error)) => {
-            Err(Refusal::new(StatusCode::BAD_REQUEST, format_args!("the body is broken: {error}")))
+/// `pay` is given the declared length beforehand, or else that of each chunk as it comes. So a body that
+/// says it is too large, or cannot be paid for, is refused unread.
+pub async fn read_body(
+    mut body: Body,
+    most: ByteSize,
+    within: Duration,
+    mut pay: impl FnMut(u64) -> Result<(), Refusal>,
+) -> Result<Bytes, Refusal> {
+    let mut allowed = 0;
+    let mut allow = |len: u64| {
+        if len > most.as_u64() {
+            let message = format_args!("the body is over the limit of {} bytes", most.as_u64());
+            return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message));
         }
-        Err(_) => Err(Refusal::new(
-            StatusCode::REQUEST_TIMEOUT,
-            format_args!("the body did not arrive within {within:?}"),
-        )),
-    }
+        let more = len.saturating_sub(allowed);
+        allowed += more;
+        pay(more)
+    };
+    let declared = body.size_hint().lower();
+    allow(declared)?;
+    let collect = async {
+        let mut all = Vec::new();
+        while let Some(frame) = body.frame().await {
+            let broken =
+                |why| Refusal::invalid(Code::Unknown, format!("the body is broken: {why}"));
+            let Ok(chunk) = frame.map_err(broken)?.into_data() else { continue };
+            // A small body comes in one piece, and needs no copy.
+            if declared > 0 && chunk.len() as u64 == declared {
+                return Ok(chunk);
+            }
+            allow((all.len() + chunk.len()) as u64)?;
+            all.reserve((declared as usize).saturating_sub(all.len()));
+            all.extend_from_slice(&chunk);
+        }
+        Ok(Bytes::from(all))
+    };
+    timeout(within, collect).await.unwrap_or_else(|_| {
+        let message = format_args!("the body did not arrive within {within:?}");
+        Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, message))
+    })
+}
+
+pub fn parse_json<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, Refusal> {
+    serde_json::from_slice(body).map_err(|error| {
+        Refusal::invalid(Code::ContentNotJson, format_args!("the body is not valid: {error}"))
+    })
 }
 
 /// Parses or prints `bytes` of JSON. If those are many, other requests go on meanwhile on another thread.

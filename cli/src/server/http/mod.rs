@@ -5,7 +5,7 @@ mod connections;
 mod query;
 mod refusal;
 
-pub use body::{convert, in_time, read_body};
+pub use body::{convert, in_time, parse_json, read_body};
 pub use connections::serve;
 pub use query::Query;
 pub use refusal::{Code, Dialect, Refusal};

@@ -1,6 +1,6 @@
 //! Why a request was not done, and the three shapes in which Open Cloud says so.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
 use axum::body::Body;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
@@ -74,6 +74,10 @@ impl Refusal {
         Self::new(StatusCode::NOT_FOUND, message)
     }
 
+    pub fn internal(message: impl Display) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, message)
+    }
+
     pub fn with_code(self, code: Code) -> Self {
         Self { code, ..self }
     }
@@ -112,18 +116,26 @@ impl Refusal {
     }
 }
 
+impl Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
 impl From<playervault::Error> for Refusal {
     fn from(error: playervault::Error) -> Self {
         use ErrorKind::*;
         let status = match error.kind() {
             InvalidInput | WrongType => StatusCode::BAD_REQUEST,
             NotFound => StatusCode::NOT_FOUND,
-            SessionLocked | Barred => StatusCode::CONFLICT,
+            SessionLocked | Barred | Rejected => StatusCode::CONFLICT,
+            // On this the console offers its choices for the partners.
+            CutsATrade => StatusCode::UNPROCESSABLE_ENTITY,
             Busy => StatusCode::TOO_MANY_REQUESTS,
             Unavailable | DiskFull | Closed => StatusCode::SERVICE_UNAVAILABLE,
             OutcomeUnknown => {
                 let message = format_args!("the change may or may not be saved: {error}");
-                return Self::new(StatusCode::INTERNAL_SERVER_ERROR, message);
+                return Self::internal(message);
             }
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
@@ -133,7 +145,7 @@ impl From<playervault::Error> for Refusal {
 
 impl From<tokio::task::JoinError> for Refusal {
     fn from(error: tokio::task::JoinError) -> Self {
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, error)
+        Self::internal(error)
     }
 }
 

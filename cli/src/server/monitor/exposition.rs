@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use playervault::{Metrics, RequestMetrics};
@@ -45,13 +44,12 @@ struct Scrape {
 }
 
 impl Monitor {
-    pub fn scrape(&self, own: Metrics, pending_erasures: u64) -> Result<Response, Refusal> {
+    pub fn scrape(&self, own: Metrics) -> Result<Response, Refusal> {
         let (mut registry, mut page) = (Registry::with_prefix("playervault"), String::new());
         self.traffic.register(&mut registry);
-        let seen = self.seen.lock().clone();
+        let (seen, pending_erasures) = (self.seen.lock().clone(), self.erasures.count());
         registry.register_collector(Box::new(Scrape { own, seen, pending_erasures }));
-        text::encode(&mut page, &registry)
-            .map_err(|error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, error))?;
+        text::encode(&mut page, &registry).map_err(Refusal::internal)?;
         Ok(([(CONTENT_TYPE, OPEN_METRICS)], page).into_response())
     }
 }

@@ -19,6 +19,7 @@ pub use self::notifier::Notifier;
 use self::recent::Recent;
 use self::traffic::Traffic;
 use self::vitals::Vitals;
+use super::erasure::Backlog;
 use super::settings::Thresholds;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
@@ -29,6 +30,7 @@ const STORES_SHOWN: usize = 100;
 
 pub struct Monitor {
     pub traffic: Traffic,
+    erasures: Arc<Backlog>,
     seen: Arc<Mutex<Observation>>,
     recent: Arc<Mutex<Recent>>,
 }
@@ -46,23 +48,30 @@ struct Observation {
 }
 
 impl Monitor {
-    pub(super) fn start(vault: &Vault, thresholds: Thresholds, notifier: Notifier) -> Self {
+    pub(super) fn start(
+        vault: &Vault,
+        erasures: Arc<Backlog>,
+        thresholds: Thresholds,
+        notifier: Notifier,
+    ) -> Self {
         let (seen, recent) = (Arc::default(), Arc::default());
         tokio::spawn(keep_measuring(vault.clone(), Arc::clone(&seen)));
         let alerts = Alerts::new(thresholds);
         tokio::spawn(keep_watching(
             vault.clone(),
+            erasures.clone(),
             Arc::clone(&seen),
             Arc::clone(&recent),
             alerts,
             notifier,
         ));
-        Self { traffic: Traffic::default(), seen, recent }
+        Self { traffic: Traffic::default(), erasures, seen, recent }
     }
 }
 
 async fn keep_watching(
     vault: Vault,
+    erasures: Arc<Backlog>,
     seen: Arc<Mutex<Observation>>,
     recent: Arc<Mutex<Recent>>,
     mut alerts: Alerts,
@@ -77,7 +86,8 @@ async fn keep_watching(
         let changes = {
             let mut seen = seen.lock();
             seen.trouble = all.map(|mut all| seen.others = all.split_off(1)).err();
-            let changes = alerts.look(started.elapsed(), &Vitals::of(&vault.metrics(), &seen));
+            let changes =
+                alerts.look(started.elapsed(), &Vitals::of(&vault.metrics(), &seen, &erasures));
             seen.firing = alerts.firing();
             recent.lock().note(&vault.metrics(), &seen, &changes);
             changes

@@ -6,6 +6,10 @@ use playervault::{ErrorKind, Metrics, Operation};
 use uuid::Uuid;
 
 use super::Observation;
+use crate::server::erasure::Backlog;
+
+/// Three reports have been missed.
+pub const SILENCE: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Default)]
 pub struct Vitals {
@@ -14,6 +18,8 @@ pub struct Vitals {
     pub trouble: Option<String>,
     pub value_bytes: Option<u64>,
     pub disk_bytes: Option<u64>,
+    /// For how long the oldest unfinished request for erasure has been known.
+    pub erasure_wait: Option<Duration>,
 }
 
 /// One server. Counts run from its start.
@@ -29,12 +35,13 @@ pub struct Pulse {
 }
 
 impl Vitals {
-    pub(super) fn of(own: &Metrics, seen: &Observation) -> Self {
+    pub(super) fn of(own: &Metrics, seen: &Observation, erasures: &Backlog) -> Self {
         Self {
             servers: [own].into_iter().chain(&seen.others).map(|it| Pulse::of(it, own)).collect(),
             trouble: seen.trouble.clone(),
             value_bytes: seen.usage.map(|usage| usage.value_bytes),
             disk_bytes: seen.usage.and_then(|usage| usage.disk_bytes),
+            erasure_wait: erasures.longest_wait(),
         }
     }
 }

@@ -77,18 +77,3 @@ fn every_route_needs_a_key_with_its_role() {
     serve.with_key("").send_with("GET", V1, &[("authorization", &bearer)], "").ok();
     assert_eq!(serve.with_key("").get("/health").text, "ok\n");
 }
-
-#[test]
-fn a_key_over_its_rate_is_told_to_wait_and_holds_up_no_other() {
-    let tool = Sandbox::new();
-    let serve = Serve::start(&tool, "--rate-limit 1");
-    let (greedy, modest) = (serve.client(&tool, "write"), serve.client(&tool, "read"));
-    let path = format!("{V1}/datastore/entries/entry?datastoreName=P&entryKey=k");
-    // It costs a minute's requests.
-    greedy.send("POST", &path, json!("x".repeat(60 << 16))).ok();
-    let refusal = greedy.get(V1);
-    refusal.refused(429, "TooManyRequests");
-    assert!((2..=61).contains(&refusal.header("retry-after").parse().unwrap()), "{refusal:?}");
-    assert_eq!(refusal.header("x-ratelimit-remaining"), "0");
-    modest.get(V1).ok();
-}

@@ -1,4 +1,4 @@
-use std::io::{Read, Write};
+use std::io::Read;
 use std::net::TcpStream;
 
 use playervault::Role;
@@ -6,13 +6,6 @@ use playervault::Role;
 use super::running::*;
 use crate::game::{Game, earn};
 use crate::sandbox::Sandbox;
-
-fn begin(serve: &Serve, bytes: impl AsRef<[u8]>) -> TcpStream {
-    let mut stream = TcpStream::connect(&serve.address).unwrap();
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
-    stream.write_all(bytes.as_ref()).unwrap();
-    stream
-}
 
 #[track_caller]
 fn assert_told(mut stream: TcpStream, status: u16, cause: &str) {
@@ -34,7 +27,7 @@ fn oversize_broken_and_slow_requests_are_told_why_and_write_nothing() {
     let tool = Sandbox::new();
     let serve = Serve::start(&tool, "--max-body 1KiB --timeout 1s");
     let key = serve.client(&tool, "write").key;
-    let idle = begin(&serve, "GET /health HTTP/1.1\r\n\r\n");
+    let idle = serve.begin("GET /health HTTP/1.1\r\n\r\n");
     let large = "1".repeat(1 << 20);
     let cases = [
         (post(&key, "content-length: 99999999999\r\n\r\n"), 413, "limit of 1024 bytes"),
@@ -50,7 +43,7 @@ fn oversize_broken_and_slow_requests_are_told_why_and_write_nothing() {
         (post(&key, "content-"), 408, "headers arrived within 1s"),
         (String::new(), 408, "headers arrived within 1s"),
     ];
-    let begun = cases.map(|(request, status, cause)| (begin(&serve, request), status, cause));
+    let begun = cases.map(|(request, status, cause)| (serve.begin(request), status, cause));
     begun.into_iter().for_each(|(stream, status, cause)| assert_told(stream, status, cause));
     assert_eq!(std::io::read_to_string(idle).unwrap().matches("HTTP/1.1").count(), 1);
     assert!(tool.json("stores").is_empty());
@@ -69,11 +62,11 @@ fn the_game_saves_while_stuck_clients_hold_every_connection() {
     let never_read =
         format!("GET {V2}/data-stores/P/entries/large HTTP/1.1\r\nx-api-key: {key}\r\n\r\n");
     let stuck = Vec::from_iter((0..256).map(|number| match number {
-        0 => begin(&serve, never_read.repeat(32)),
-        1..128 => begin(&serve, post(key, "content-length: 5\r\n\r\n12")),
-        _ => begin(&serve, post("wrong", "content-")),
+        0 => serve.begin(never_read.repeat(32)),
+        1..128 => serve.begin(post(key, "content-length: 5\r\n\r\n12")),
+        _ => serve.begin(post("wrong", "content-")),
     }));
-    assert_told(begin(&serve, ""), 503, "256 connections");
+    assert_told(serve.begin(""), 503, "256 connections");
     assert_eq!(Vec::from_iter((0..3).map(|_| earn(&ada, 1))), [1, 2, 3]);
 
     drop(stuck);

@@ -214,3 +214,91 @@ fn a_vault_that_has_a_key_gets_no_link_and_the_pages_are_confined() {
     let log = serve.stop_by("TERM");
     assert!(log.contains("the console is at http://") && !log.contains("#first"), "{log}");
 }
+
+#[test]
+fn the_first_link_ends_when_a_key_is_made() {
+    let tool = Sandbox::new();
+    let mut serve = Serve::start(&tool, "");
+    let line = serve.wait_for_log("#first=");
+    tool.ok("api-key create first --role read");
+    let token = [("x-first-link", line.split_once("#first=").unwrap().1)];
+    let answer = serve.with_key("").send_with("POST", "/console/api/first-link", &token, "");
+    answer.refused(401, "has an API key by now");
+    assert_eq!(tool.json("api-key list").len(), 1);
+}
+
+#[test]
+fn a_field_is_added_beside_one_that_keeps_changing_but_not_to_what_has_gone() {
+    let tool = Sandbox::new();
+    let serve = Serve::start(&tool, "");
+    let (staff, game) = (serve.client(&tool, "write"), Game::start(tool.vault(), Role::Any));
+    let ada = game.join(1);
+    let pet = json!({"age": 0, "kind": "dog"});
+    ada.set("pets", json!({"rex": pet, "tom": pet, "new": {}})).unwrap();
+    ada.save().wait().unwrap();
+    let seen = latest(&staff);
+
+    std::thread::scope(|scope| {
+        let edit = scope.spawn(|| set(&staff, seen, "pets/tom/name", "\"Tom\"").ok());
+        for age in (1u64..).take_while(|_| !edit.is_finished()) {
+            ada.set("pets/tom/age", age).unwrap();
+            std::thread::yield_now();
+        }
+    });
+    assert_eq!(ada.get::<String>("pets/tom/name").unwrap().unwrap(), "Tom");
+
+    // Not even saved yet.
+    ada.set("pets", json!({"new": {}})).unwrap();
+    set(&staff, seen, "pets/rex/name", "\"Rex\"").refused(409, "has been removed");
+    ada.set("pets", json!({})).unwrap();
+    set(&staff, seen, "pets/new/name", "\"New\"").refused(409, "has been removed");
+    assert_eq!(ada.get("pets").unwrap(), Some(json!({})));
+    ada.leave().wait().unwrap();
+    set(&staff, seen, "pets/rex/name", "\"Rex\"").refused(409, "has been removed");
+}
+
+#[test]
+fn a_part_is_not_restored_into_what_has_moved_or_gone_since_the_preview() {
+    let tool = Sandbox::new();
+    let serve = Serve::start(&tool, "");
+    let (staff, game) = (serve.client(&tool, "write"), Game::start(tool.vault(), Role::Any));
+    let ada = game.join(1);
+    let [good, seen] = [9, 1].map(|n| {
+        ada.set("bag", json!([{"is": "axe", "n": n}, {"is": "bow", "n": 1}])).unwrap();
+        ada.set("pets", json!({"rex": {"age": n}})).unwrap();
+        ada.save().wait().unwrap();
+        latest(&staff)
+    });
+    let restore = |path, seen| {
+        let route = format!("record/restore?{ADA}&version={good}&path={path}");
+        post(&staff, &route, json!({"seen": seen}))
+    };
+    let (bow, axe) = (json!({"is": "bow", "n": 1}), json!({"is": "axe", "n": 1}));
+    ada.set("bag", json!([bow, axe])).unwrap();
+    restore("bag/0/n", seen).refused(409, "has changed since");
+    ada.set("pets", json!({})).unwrap();
+    restore("pets/rex/age", seen).refused(409, "has been removed");
+
+    ada.set("bag", json!([axe])).unwrap();
+    ada.set("pets", json!({"rex": {"age": 2}})).unwrap();
+    ada.save().wait().unwrap();
+    restore("bag/0/n", seen).ok();
+    restore("pets/rex/age", latest(&staff)).ok();
+    assert_eq!(ada.get("bag").unwrap(), Some(json!([{"is": "axe", "n": 9}])));
+    assert_eq!(ada.get("pets/rex/age").unwrap(), Some(9));
+}
+
+#[test]
+fn only_a_store_that_exists_is_deleted_and_the_log_says_by_whom() {
+    let tool = Sandbox::new();
+    let mut serve = Serve::start(&tool, "");
+    tool.set("P k", "1");
+    let admin = serve.client(&tool, "admin");
+    post(&admin, "stores/delete?store=Typo", json!({})).refused(404, "no store");
+    tool.set("Typo k", "1");
+    for verb in ["delete", "undelete"] {
+        assert_eq!(post(&admin, &format!("stores/{verb}?store=P"), json!({})).ok()["keys"], 1);
+        let line = serve.wait_for_log(&format!("asked to {verb} store \"P\""));
+        assert!(line.contains("api-key:admin") && line.contains("ticket 7"), "{line}");
+    }
+}

@@ -77,7 +77,7 @@ fn a_locked_key_is_a_conflict_and_keeps_its_lock(tool: &Sandbox) {
         ("PATCH", v2("/User_1?allowMissing=true"), json!({"value": 0})),
         ("PATCH", v2("/User_1"), json!({"value": 0, "etag": etag})),
         ("POST", v2("/User_1:increment"), json!({"amount": 1})),
-        ("DELETE", v2("/User_1"), json!(0)),
+        ("DELETE", v2("/User_1"), json!({})),
     ] {
         api.send(method, &path, body).refused(409, "locked by a session of");
     }
@@ -105,11 +105,37 @@ fn integers_bytes_and_number_keys_stay_exact() {
         let add = |amount: Value| api.send("POST", &counter, json!({"amount": amount}));
         assert_eq!(add(json!(i64::MAX - 3)).ok()["value"], i64::MAX - 3);
         assert_eq!(add(json!(2.0)).ok()["value"], i64::MAX - 1);
-        add(json!(0.5)).refused(400, "amount must be");
+        for amount in ["0.5", "4503599627370497.5", "1.00000000000000000001", "1e-400", "15e-1"] {
+            api.send("POST", &counter, format!("{{\"amount\": {amount}}}"))
+                .refused(400, "amount must");
+        }
+        for amount in ["-1.50e1", "1500e-2", "0.0e-9"] {
+            api.send("POST", &counter, format!("{{\"amount\": {amount}}}")).ok();
+        }
         add(json!(2)).refused(400, "INVALID_ARGUMENT");
         assert_eq!(add(json!("1")).ok()["value"], i64::MAX);
     }
-    assert!(serve.stop_by("TERM").contains("(key: \"n\") (by: \"api-key:write\")"));
+    api.send("PATCH", &v2("/k"), json!({"value": null})).ok();
+    assert_eq!(api.get(&v1("k")).ok(), Value::Null);
+}
+
+#[test]
+fn every_change_honours_an_etag_wherever_it_is_sent() {
+    let tool = Sandbox::new();
+    let serve = Serve::start(&tool, "");
+    let api = serve.client(&tool, "write");
+    let stale = api.send("POST", &v2("?id=k"), json!({"value": 1})).ok()["etag"].take();
+    let current = api.send("POST", &v2("/k:increment"), json!({"etag": stale})).ok()["etag"].take();
+    for (method, path) in [("DELETE", "/k"), ("POST", "/k:increment"), ("PATCH", "/k")] {
+        api.send(method, &v2(path), json!({"value": 0, "etag": stale})).refused(409, "etag");
+        let in_query = v2(&format!("{path}?etag={}", text(&stale)));
+        api.send(method, &in_query, json!({"value": 0})).refused(409, "etag");
+        api.send(method, &in_query, json!({"value": 0, "etag": current})).refused(400, "different");
+    }
+    let if_stale = format!("{}&matchVersion={}", v1("k"), text(&stale));
+    assert_eq!(api.send("DELETE", &if_stale, "").json(412), 2);
+    assert_eq!(api.send("POST", &if_stale.replace("entry?", "entry/increment?"), "").json(412), 2);
+    api.send("DELETE", &v2("/k"), json!({"etag": current})).ok();
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn call(serve: &Serve, signature: &str, body: &str) -> Answer {
     serve.with_key("").send_with("POST", "/webhooks/erasure", &headers, body)
 }
 
-fn ask_to_erase(serve: &Serve, id: &str, user: u64) -> serde_json::Value {
+pub fn ask_to_erase(serve: &Serve, id: &str, user: u64) -> serde_json::Value {
     let body = request(id, "RightToErasureRequest", user);
     call(serve, &signature(SECRET, 0, &body), &body).ok()["status"].take()
 }
@@ -83,4 +83,39 @@ fn an_acknowledged_request_outlasts_a_kill() {
 
     Serve::start(&tool, "").wait_for_log("an erasure is done");
     tool.ok("erase 1 --check");
+}
+
+fn any_file_holds(folder: &std::path::Path, bytes: &[u8]) -> bool {
+    std::fs::read_dir(folder).unwrap().map(|file| file.unwrap().path()).any(|path| {
+        let holds = |file: Vec<u8>| file.windows(bytes.len()).any(|part| part == bytes);
+        if path.is_dir() {
+            any_file_holds(&path, bytes)
+        } else {
+            std::fs::read(path).is_ok_and(holds)
+        }
+    })
+}
+
+#[test]
+fn a_request_that_waits_raises_an_alert_and_in_the_end_no_file_holds_its_id() {
+    const USER: u64 = 0x1f3a_9c57_e2b4_6d81;
+    let tool = Sandbox::new();
+    let mut serve = Serve::start(&tool, "--alert-erasure 100ms");
+    tool.set("Other k", "1");
+    let vault = tool.open();
+    let ask = || {
+        assert_eq!(ask_to_erase(&serve, "id", USER), "accepted");
+        serve.wait_for_log("alert pending_erasure");
+        assert!(any_file_holds(&tool.vault(), &USER.to_be_bytes()));
+    };
+    remove(&Records::of_store(&vault.store("Other").unwrap()), ask).unwrap();
+    vault.shutdown(PATIENCE).wait().unwrap();
+    // So that the saved index has seen the request too.
+    serve.stop_by("TERM");
+
+    let mut serve = Serve::start(&tool, "");
+    serve.wait_for_log("out of the files");
+    for form in [&USER.to_be_bytes()[..], USER.to_string().as_bytes()] {
+        assert!(!any_file_holds(&tool.vault(), form));
+    }
 }

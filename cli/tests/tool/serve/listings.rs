@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::running::*;
@@ -42,12 +44,24 @@ fn stores_are_listed_deleted_and_brought_back(tool: &Sandbox) {
 
     assert_eq!(api.send("POST", &format!("{stores}/B:undelete"), "").ok()["state"], "ACTIVE");
     assert_eq!(tool.ok("get B k"), "1\n");
+}
 
-    let [first, second] =
-        [(); 2].map(|()| api.send("POST", &format!("{stores}:snapshot"), "{}").ok());
-    let day = |reply: &Value| reply["latestSnapshotTime"].as_str().unwrap()[..10].to_owned();
-    assert_eq!(first["newSnapshotTaken"], true);
-    assert_eq!(second["newSnapshotTaken"], day(&first) != day(&second));
+#[test]
+fn snapshots_that_are_asked_for_at_once_are_one() {
+    let tool = Sandbox::new();
+    let serves = [(); 2].map(|()| Serve::start(&tool, ""));
+    tool.set("P k", "1");
+    let key = serves[0].client(&tool, "admin").key;
+    let clients = Vec::from_iter(serves.iter().cycle().take(8).map(|it| it.with_key(&key)));
+    let take = |api: &Client| api.send("POST", &format!("{V2}/data-stores:snapshot"), "{}").ok();
+    let replies = std::thread::scope(|scope| {
+        let calls = Vec::from_iter(clients.iter().map(|api| scope.spawn(move || take(api))));
+        Vec::from_iter(calls.into_iter().map(|call| call.join().unwrap()))
+    });
+    let times = BTreeSet::from_iter(replies.iter().map(|it| it["latestSnapshotTime"].to_string()));
+    let days = BTreeSet::from_iter(times.iter().map(|time| &time[..11]));
+    let new = replies.iter().filter(|reply| reply["newSnapshotTaken"] == true).count();
+    assert_eq!((new, times.len()), (days.len(), days.len()), "{replies:?}");
 }
 
 #[test]
@@ -65,6 +79,8 @@ fn keys_and_revisions_come_in_pages_and_can_be_filtered() {
     };
     assert_eq!(v2("/entries?filter=", "id"), json!(["a1", "a2", "b"]));
     assert_eq!(v2("/entries?showDeleted=true", "id"), json!(["a1", "a2", "a3", "b"]));
+    let one_by_one = format!("{store}/scopes/-/entries?maxPageSize=1&pageToken=");
+    assert_eq!(walk(&api, &one_by_one, "dataStoreEntries", "id"), json!(["a1", "a2", "b", "a4"]));
     let paths = v2("/scopes/-/entries?filter=id.startsWith(%22a%22)", "path");
     assert_eq!(paths[2], "universes/1/data-stores/P/scopes/eu/entries/a4");
     let keys = format!("{V1}/datastore/entries?datastoreName=P&prefix=a&AllScopes=true&limit=3");

@@ -1,6 +1,7 @@
 //! A running `serve`, and requests to it.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
 use std::process::{Child, ChildStderr, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -62,8 +63,24 @@ impl Serve {
         Client { url: self.url(), key: key.into() }
     }
 
-    pub fn wait_for_log(&mut self, text: &str) {
-        assert!((&mut self.log).lines().any(|line| line.unwrap().contains(text)), "no {text:?}");
+    /// Returns the next line that has `text`.
+    pub fn wait_for_log(&mut self, text: &str) -> String {
+        let mut lines = (&mut self.log).lines().map(Result::unwrap);
+        lines.find(|line| line.contains(text)).unwrap_or_else(|| panic!("no {text:?}"))
+    }
+
+    pub fn signal(&self, signal: &str) {
+        let id = self.child.id().to_string();
+        let kill = Command::new("sh").args(["-c", "kill -s $0 $1", signal, &id]).status();
+        assert!(kill.unwrap().success());
+    }
+
+    /// Sends the start of a request as it is.
+    pub fn begin(&self, bytes: impl AsRef<[u8]>) -> TcpStream {
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.write_all(bytes.as_ref()).unwrap();
+        stream
     }
 
     pub fn kill(&mut self) {
@@ -72,9 +89,7 @@ impl Serve {
 
     /// Returns the rest of the log.
     pub fn stop_by(mut self, signal: &str) -> String {
-        let id = self.child.id().to_string();
-        let kill = Command::new("sh").args(["-c", "kill -s $0 $1", signal, &id]).status();
-        assert!(kill.unwrap().success());
+        self.signal(signal);
         let mut log = String::new();
         self.log.read_to_string(&mut log).unwrap();
         assert!(self.child.wait().unwrap().success(), "{log}");

@@ -1,19 +1,22 @@
 //! When an alert fires, and when it is over. Times are counted from the start of the watching.
 
-use std::collections::{HashMap, VecDeque};
+mod roll;
+
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::time::Duration;
 
 use bytesize::ByteSize;
 use uuid::Uuid;
 
-use super::vitals::{Pulse, Vitals};
+use self::roll::Roll;
+use super::vitals::{Pulse, SILENCE, Vitals};
 use crate::server::settings::Thresholds;
 
 /// Longer than a request's retries and the pause between two reports, so that an outage shows no gaps.
 const FAILURE_WINDOW: Duration = Duration::from_secs(30);
 const GROWTH_WINDOW: Duration = Duration::from_secs(60 * 60);
-/// Three reports have been missed.
-const SILENCE: Duration = Duration::from_secs(15);
+/// So that an outage of many servers does not make an alert for each.
+const BETWEEN_REPEATS: Duration = Duration::from_secs(5 * 60);
 /// So that a figure which hovers at its threshold makes one alert.
 const CALM_BEFORE_THE_END: Duration = Duration::from_secs(30);
 
@@ -24,6 +27,7 @@ pub enum AlertKind {
     StorageGrowth,
     NearQuota,
     OverQuota,
+    PendingErasure,
 }
 
 #[derive(Debug, PartialEq)]
@@ -38,6 +42,9 @@ pub struct Alerts {
     /// Each server's requests and failures.
     counts: HashMap<Uuid, Window<(u64, u64)>>,
     sizes: Window<u64>,
+    roll: Roll,
+    /// When `stale_saves` last fired, and for which servers.
+    told_of_stale: (Duration, HashSet<Uuid>),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -57,8 +64,14 @@ enum State {
 struct Window<T>(VecDeque<(Duration, T)>);
 
 impl AlertKind {
-    pub const ALL: [Self; 5] =
-        [Self::Failures, Self::StaleSaves, Self::StorageGrowth, Self::NearQuota, Self::OverQuota];
+    pub const ALL: [Self; 6] = [
+        Self::Failures,
+        Self::StaleSaves,
+        Self::StorageGrowth,
+        Self::NearQuota,
+        Self::OverQuota,
+        Self::PendingErasure,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -67,6 +80,7 @@ impl AlertKind {
             Self::StorageGrowth => "storage_growth",
             Self::NearQuota => "near_quota",
             Self::OverQuota => "over_quota",
+            Self::PendingErasure => "pending_erasure",
         }
     }
 }
@@ -82,8 +96,8 @@ impl<T: Copy> Window<T> {
 
 impl Alerts {
     pub(super) fn new(thresholds: Thresholds) -> Self {
-        let (states, counts, sizes) = Default::default();
-        Self { thresholds, states, counts, sizes }
+        let (states, counts, sizes, roll, told_of_stale) = Default::default();
+        Self { thresholds, states, counts, sizes, roll, told_of_stale }
     }
 
     pub fn firing(&self) -> Vec<AlertKind> {
@@ -99,6 +113,7 @@ impl Alerts {
                 AlertKind::StorageGrowth => (self.growth(now, vitals), Duration::ZERO),
                 AlertKind::NearQuota => (self.quota(vitals, 80), Duration::ZERO),
                 AlertKind::OverQuota => (self.quota(vitals, 100), Duration::ZERO),
+                AlertKind::PendingErasure => (self.erasure(vitals), Duration::ZERO),
             };
             self.states[kind as usize].step(kind, now, breach, must_last)
         };
@@ -123,19 +138,39 @@ impl Alerts {
         summary(trouble.chain(failing))
     }
 
-    fn stale_saves(&self, now: Duration, vitals: &Vitals) -> Option<String> {
-        summary(vitals.servers.iter().filter_map(|server| {
-            let Pulse { name, sessions, oldest_unsaved, report_age, .. } = server;
-            // Nobody had asked for a report before the watching began.
-            let silence = now.min(*report_age);
-            if *sessions > 0 && silence >= self.thresholds.unsaved.max(SILENCE) {
-                let seconds = silence.as_secs();
-                return Some(format!("server {name:?} has players, and was silent for {seconds}s"));
-            }
-            (*oldest_unsaved >= self.thresholds.unsaved).then(|| {
-                format!("server {name:?} has had an unsaved change for {oldest_unsaved:.0?}")
-            })
-        }))
+    fn stale_saves(&mut self, now: Duration, vitals: &Vitals) -> Option<String> {
+        let servers = self.roll.call(now, &vitals.servers);
+        let with_cause = |server: &Pulse| Some((server.run, self.staleness(now, server)?));
+        let mut stale = Vec::from_iter(servers.iter().filter_map(with_cause));
+        let (state, (told_at, told)) =
+            (&mut self.states[AlertKind::StaleSaves as usize], &mut self.told_of_stale);
+        // A dead server keeps it on, and must not hide the next one. So that comes first, and fires it anew.
+        stale.sort_by_key(|(run, _)| told.contains(run));
+        let has_news = stale.first().is_some_and(|(run, _)| !told.contains(run));
+        if has_news && now >= *told_at + BETWEEN_REPEATS {
+            *state = State::Quiet;
+        }
+        if matches!(state, State::Quiet) {
+            (*told_at, *told) = (now, stale.iter().map(|(run, _)| *run).collect());
+        }
+        summary(stale.into_iter().map(|(_, cause)| cause))
+    }
+
+    fn staleness(&self, now: Duration, server: &Pulse) -> Option<String> {
+        let Pulse { name, sessions, oldest_unsaved, report_age, .. } = server;
+        // Nobody had asked for a report before the watching began.
+        let silence = now.min(*report_age);
+        if *sessions > 0 && silence >= self.thresholds.unsaved.max(SILENCE) {
+            let seconds = silence.as_secs();
+            return Some(format!("server {name:?} has players, and was silent for {seconds}s"));
+        }
+        (*oldest_unsaved >= self.thresholds.unsaved)
+            .then(|| format!("server {name:?} has had an unsaved change for {oldest_unsaved:.0?}"))
+    }
+
+    fn erasure(&self, vitals: &Vitals) -> Option<String> {
+        let wait = vitals.erasure_wait.filter(|wait| *wait >= self.thresholds.erasure)?;
+        Some(format!("a request for erasure is not finished after {wait:.0?}"))
     }
 
     fn growth(&mut self, now: Duration, vitals: &Vitals) -> Option<String> {

@@ -62,6 +62,36 @@ fn saves_are_stale_if_a_server_says_so_or_falls_silent_with_players() {
     assert_eq!(silent_with(1), ["60 stale_saves"]);
 }
 
+/// The reports at `second` of a server with a player, which dies at `death`.
+fn dying(name: &str, run: u128, death: u64, second: u64) -> Option<Pulse> {
+    let report_age = Duration::from_secs(second.saturating_sub(death));
+    let (name, run) = (name.into(), Uuid::from_u128(run));
+    (second < death + 300).then(|| Pulse { name, run, sessions: 1, report_age, ..Pulse::default() })
+}
+
+#[test]
+fn a_dead_server_counts_after_its_report_has_expired_until_it_is_replaced() {
+    let replaced_at_1000 = |unsaved| {
+        watch(&["--alert-unsaved", unsaved], 2000, |second, vitals| {
+            let successor = dying("eu", 2, 9999, second).filter(|_| second >= 1000);
+            let all = [dying("eu", 1, 10, second), dying("eu", 3, 9999, second), successor];
+            vitals.servers = all.into_iter().flatten().collect();
+        })
+    };
+    assert_eq!(replaced_at_1000("1m"), ["70 stale_saves", "1029 stale_saves over"]);
+    assert_eq!(replaced_at_1000("10m"), ["610 stale_saves", "1029 stale_saves over"]);
+}
+
+#[test]
+fn a_shutdown_is_no_death_and_one_death_does_not_hide_the_next() {
+    let changes = watch(&[], 2000, |second, vitals| {
+        let shut_down = dying("asia", 3, 9999, second).filter(|_| second < 10);
+        let all = [dying("eu", 1, 500, second), dying("us", 2, 1000, second), shut_down];
+        vitals.servers = all.into_iter().flatten().collect();
+    });
+    assert_eq!(changes, ["560 stale_saves", "1060 stale_saves"]);
+}
+
 #[test]
 fn growth_counts_within_an_hour() {
     let growing = |per_second: u64| {

@@ -11,14 +11,12 @@ use uuid::Uuid;
 
 use self::rates::Rates;
 use super::alerts::Change;
-use super::vitals::report_age;
+use super::vitals::{SILENCE, report_age};
 use super::{Monitor, Observation};
 
 /// As often as the other processes report.
 const SAMPLE_EVERY: Duration = Duration::from_secs(5);
 const SAMPLES_KEPT: usize = 24 * 60 * 60 / SAMPLE_EVERY.as_secs() as usize;
-/// A server that has not reported for so long adds nothing to the figures.
-const SILENCE: Duration = Duration::from_secs(15);
 const ALERTS_KEPT: usize = 20;
 const MOST_POINTS: usize = 180;
 
@@ -117,8 +115,8 @@ impl Recent {
                 self.alerts.push_front(alert);
             }
             Change::Resolved(kind) => {
-                let fired = self.alerts.iter_mut().find(|alert| alert.name == kind.name());
-                fired.into_iter().for_each(|alert| alert.until = Some(now.clone()));
+                let fired = self.alerts.iter_mut().filter(|alert| alert.name == kind.name());
+                fired.for_each(|alert| _ = alert.until.get_or_insert_with(|| now.clone()));
             }
         }
         // One that is still on stays, however old it is.
