@@ -11,3 +11,4 @@ mod monitoring;
 mod owner;
 mod rate;
 mod running;
+mod stored;
