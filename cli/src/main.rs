@@ -102,7 +102,8 @@ fn report(outcome: anyhow::Result<()>, tool: &Invocation) -> Option<u8> {
         );
     } else if kind == Some(ErrorKind::CutsATrade) {
         note(
-            "Add --with-partners to take them back too. A restore also takes --alone, which leaves them what they have.",
+            "Add --with-partners to take them back too, unless you gave --path. A restore also \
+             takes --alone, which leaves them what they have.",
         );
     }
     Some(if error.is::<NotFound>() || kind == Some(ErrorKind::NotFound) {

@@ -147,6 +147,7 @@ impl Document {
     }
 
     /// Wraps bytes that were checked before: read from storage, or cut from a document.
+    #[cfg(feature = "server")]
     pub(crate) fn trusted(bytes: Bytes) -> Self {
         Self::of_blob(bytes.into())
     }
